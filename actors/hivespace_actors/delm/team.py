@@ -1,0 +1,136 @@
+"""The settings of a DeLM team, and how they are seated."""
+
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from typing import Any
+
+from attrs import field, frozen
+
+from hivespace import BadInput, Bid, Grant, Team, Turn, View, Wait, match
+from hivespace_policies.admission import Rules
+
+from .context import context_of
+from .job import Job
+from .queue import Registrar
+from .values import LEVELS, Gist, Passage, Queued, Rejection, Report, Source, Task
+from .worker import Worker
+
+Solve = Callable[[Turn, Job], Awaitable[Report]]
+Verify = Callable[[Turn, Job, Report], Awaitable[str | None]]
+TYPES = (Task, Queued, Source, Gist, Passage, Rejection)
+
+
+def _about_four_characters_each(text: str) -> int:
+    return (len(text) + 3) // 4
+
+
+@frozen
+class Delm:
+    """A DeLM team, described by its functions. `Delm(solve).team()` is ready to run.
+
+    The three functions are parts of a handler: they await only `turn.*`, and put model calls and
+    other slow work in `turn.work`.
+
+    solve         `async (turn, job) -> Report`, called for each task, and again with
+                  `job.feedback` after each rejection
+    verify        `async (turn, job, report) -> str | None`, called once the report has passed
+                  `rules`. None admits it; a string rejects it, and is the feedback
+    conclude      like `solve`, called on the last finisher when the queue runs dry, with `goal`
+                  (by default the first task's) as its subject. It returns either new tasks or one
+                  note of kind "answer". It may be `solve` itself, which then checks `job.closing`
+    workers       a number of like workers, or each worker's name and skills
+    retries       rejections that a worker may answer before its task fails
+    budget        tokens of gists in a job, as `count_tokens` measures them
+    max_unfolds   longer texts that a job may read
+    max_refills   times that `conclude` may add tasks before it has to answer
+    lease, max_attempts   as for any actor: they cover crashes and hangs
+    """
+
+    solve: Solve
+    workers: int | Mapping[str, Collection[str]] = field(default=4, kw_only=True)
+    verify: Verify | None = field(default=None, kw_only=True)
+    conclude: Solve | None = field(default=None, kw_only=True)
+    goal: str = field(default="", kw_only=True)
+    rules: Rules = field(factory=Rules, kw_only=True)
+    retries: int = field(default=2, kw_only=True)
+    budget: int = field(default=8_000, kw_only=True)
+    count_tokens: Callable[[str], int] = field(default=_about_four_characters_each, kw_only=True)
+    max_unfolds: int = field(default=5, kw_only=True)
+    max_refills: int = field(default=10, kw_only=True)
+    lease: float | None = field(default=None, kw_only=True)
+    max_attempts: int = field(default=3, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        for name in ("retries", "budget", "max_unfolds", "max_refills"):
+            value = getattr(self, name)
+            if type(value) is not int or value < 0:
+                raise BadInput(f"{name} must be a whole number from 0, not {value!r}")
+        if not self.workers:
+            raise BadInput("a DeLM team needs at least one worker")
+
+    def team(self, *, desks: Sequence[str] = (), types: Sequence[type] = ()) -> Team:
+        """A new team with the workers seated at each of `desks`, or else at `general`.
+
+        Each desk has a queue and a shared context of its own. `types` is as for `Team`. More
+        actors, and more desks' policies, can be added to the result.
+        """
+        team = Team(desks=desks, levels=LEVELS, types=[*TYPES, *types])
+        for desk in desks or ["general"]:
+            self._seat(team, desk, f"{desk}-" if len(desks) > 1 else "")
+        return team
+
+    def _seat(self, team: Team, desk: str, prefix: str) -> None:
+        if isinstance(self.workers, int):
+            copies, roster = self.workers, {"worker": frozenset[str]()}
+        else:
+            copies = 1
+            roster = {
+                name: frozenset([own] if isinstance(own, str) else own)
+                for name, own in self.workers.items()
+            }
+        skills = frozenset[str]().union(*roster.values())
+        registrar = Registrar(skills).act
+        team.add(registrar, name=f"{prefix}registrar", desk=desk, claims=[Task, str], bid=_first)
+        for name, own in roster.items():
+            team.add(
+                Worker(self, skills).act,
+                name=prefix + name,
+                desk=desk,
+                claims=[match(Queued, skill=skill) for skill in sorted({"", *own})],
+                copies=copies,
+                lease=self.lease,
+                max_attempts=self.max_attempts,
+            )
+        if self.conclude:
+            team.policy(desk, LastFinisher(tuple(prefix + name for name in roster)))
+
+
+def _first(view: View, entry: object) -> int:
+    """Queueing goes before working, so that a worker chooses among all that was posted."""
+    return 1
+
+
+@frozen
+class LastFinisher:
+    """The best bid wins; when the queue has run dry, the last finisher is called on to conclude.
+
+    A worker cannot see to this itself, because the last task may end by outliving its lease.
+    """
+
+    workers: tuple[str, ...]
+
+    def decide(self, view: View, bids: Sequence[Bid], state: Any) -> Grant | Wait:
+        if bids:
+            return Grant(bids[0].actor, bids[0].entry)
+        context = context_of(view, view.desk)
+        queue = match(Queued).at(desk=view.desk)
+        if (
+            context.concluded
+            or view.count(queue, state="claimed")
+            or view.count(queue, state="open")
+        ):
+            return Wait()
+        seated, busy = view.actors(view.desk), view.in_flight(view.desk)
+        for name in (context.last_finisher, *self.workers):
+            if name in seated and name not in busy:
+                return Grant(name, reason="the queue has run dry")
+        return Wait()

@@ -1,0 +1,173 @@
+"""Typed notes, and the rule checks that a note passes before anyone else may read it.
+
+The checks are pure and cheap. They show that a note is well formed and that its evidence exists,
+not that what it says is true. A fault is described by its position and never repeats the note's
+words, so the reason can be kept where the rejected text must not go.
+"""
+
+import re
+import unicodedata
+from collections.abc import Container, Iterator, Mapping
+from functools import lru_cache
+from typing import Literal
+
+from attrs import field, frozen, validators
+
+__all__ = ["Note", "Quote", "Rules", "plain_words"]
+
+_KINDS = ("fact", "failure", "result", "answer")
+_PLACEHOLDER = re.compile(
+    r"\W*(|n/?a|none|null|nil|tbd|todo|unknown|x+|placeholder|evidence|see above|lorem ipsum.*)\W*"
+    r"|<[^<>]{0,40}\b(here|evidence|quote)>"
+)
+# Models and editors swap these freely, and a quote is no less real for it.
+_TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
+
+
+@frozen
+class Quote:
+    """A span of the source named `source`, given by its first words and, if long, its last."""
+
+    source: str
+    opening: str
+    closing: str = ""
+
+
+def _quotes(quotes: "tuple[Quote, ...] | list[Quote]") -> tuple[Quote, ...]:
+    return tuple(quotes)
+
+
+def _seqs(seqs: tuple[int, ...] | list[int]) -> tuple[int, ...]:
+    return tuple(seqs)
+
+
+@frozen
+class Note:
+    """Something a worker wants the others to know, at up to three lengths.
+
+    `kind` is "fact", "failure" (tried, so that nobody tries it again), "result" (a finished task)
+    or "answer" (the team's last word). Everyone reads `gist`; `summary` and `raw` are read on
+    demand. The evidence is any of `quotes`, `cites` (the seqs of admitted notes or of sources) and
+    `raw`. `corrects` is the seq of an admitted note that this one replaces.
+    """
+
+    gist: str
+    kind: str = "fact"
+    summary: str = ""
+    raw: str = ""
+    quotes: tuple[Quote, ...] = field(default=(), converter=_quotes)
+    cites: tuple[int, ...] = field(default=(), converter=_seqs)
+    corrects: int | None = None
+
+
+def plain_words(text: str) -> str:
+    """`text` without differences of case, spacing or typography, for comparing."""
+    return " ".join(unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY).casefold().split())
+
+
+# Many notes quote one long source, which would otherwise be normalised for each of them.
+_plain_source = lru_cache(maxsize=64)(plain_words)
+
+
+@frozen(kw_only=True)
+class Rules:
+    """What a note must satisfy. Lengths are in characters.
+
+    `evidence` is "any" (a quote, a citation or raw text), "quoted" (facts must also quote a
+    source) or "optional". Evidence that is given is always checked.
+    """
+
+    evidence: Literal["any", "quoted", "optional"] = field(
+        default="any", validator=validators.in_(("any", "quoted", "optional"))
+    )
+    max_gist: int = 600
+    max_summary: int = 6_000
+    max_raw: int = 100_000
+    max_quotes: int = 50
+
+    def faults(
+        self,
+        note: Note,
+        *,
+        sources: Mapping[str, str],
+        citable: Container[int] = (),
+        known: Container[str] = (),
+    ) -> list[str]:
+        """Every rule that `note` breaks, each in words that say how to mend it.
+
+        `sources` maps a name to its text, `citable` holds the seqs that may be cited, and `known`
+        holds the `plain_words` of the gists that must not be repeated.
+        """
+        return [*self._form(note, known), *self._evidence(note, sources, citable)]
+
+    def _form(self, note: Note, known: Container[str]) -> Iterator[str]:
+        if note.kind not in _KINDS:
+            yield f"its kind is not one of {', '.join(_KINDS)}"
+        for part, text, limit in (
+            ("gist", note.gist, self.max_gist),
+            ("summary", note.summary, self.max_summary),
+            ("raw text", note.raw, self.max_raw),
+        ):
+            if len(text) > limit:
+                yield f"its {part} has {len(text):,} characters; shorten it to {limit:,}"
+        gist = plain_words(note.gist[: self.max_gist + 1])
+        if not gist:
+            yield "its gist is empty; say what was found"
+        elif gist in known:
+            yield "it repeats another note; cite that one instead"
+
+    def _evidence(
+        self, note: Note, sources: Mapping[str, str], citable: Container[int]
+    ) -> Iterator[str]:
+        if self.evidence == "quoted" and note.kind == "fact" and not note.quotes:
+            yield "it quotes nothing; a fact must quote a source"
+        elif self.evidence != "optional" and not (note.quotes or note.cites):
+            if not note.raw.strip():
+                yield "it has no evidence; quote a source, cite a note or give the raw text"
+            elif _is_placeholder(note.raw):
+                yield "its raw text is a placeholder; give the evidence itself"
+        for seq in note.cites:
+            if seq not in citable:
+                yield f"it cites entry {seq}, which is not an admitted note or a source"
+        if len(note.quotes) > self.max_quotes:
+            yield f"it has {len(note.quotes):,} quotes; keep the best {self.max_quotes}"
+            return
+        for number, quote in enumerate(note.quotes, 1):
+            if fault := _quote_fault(quote, sources):
+                yield f"quote {number} {fault}"
+
+
+def _is_placeholder(text: str) -> bool:
+    return len(text) < 200 and _PLACEHOLDER.fullmatch(plain_words(text)) is not None
+
+
+def _quote_fault(quote: Quote, sources: Mapping[str, str]) -> str | None:
+    if quote.source not in sources:
+        return "names a source that does not exist"
+    opening, closing = plain_words(quote.opening), plain_words(quote.closing)
+    if not any(character.isalnum() for character in opening):
+        return "has no opening words"
+    text = _plain_source(sources[quote.source])
+    start = _find_words(text, opening, 0)
+    if start < 0:
+        return f"opens with words that are not in {quote.source!r}; copy them exactly"
+    # The two ends of a short span may overlap, but the span cannot close before it has opened.
+    earliest = max(start, start + len(opening) - len(closing))
+    if closing and _find_words(text, closing, earliest) < 0:
+        return f"closes with words that do not follow its opening in {quote.source!r}"
+    return None
+
+
+def _find_words(text: str, words: str, start: int) -> int:
+    """Like `str.find`, except that "safe" is not found in "unsafe", nor "10" in "100"."""
+    while (at := text.find(words, start)) >= 0:
+        if not (_splits_a_word(text, at) or _splits_a_word(text, at + len(words))):
+            return at
+        start = at + 1
+    return -1
+
+
+def _splits_a_word(text: str, at: int) -> bool:
+    # Scripts from Thai onwards in Unicode often put no spaces between their words.
+    pair = text[at - 1 : at + 1] if at else ""
+    return len(pair) == 2 and pair.isalnum() and max(pair) < "\u0e00"
