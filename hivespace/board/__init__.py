@@ -1,0 +1,1 @@
+"""The board: entries, their states, and the patterns and indexes that find them."""

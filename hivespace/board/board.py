@@ -1,0 +1,147 @@
+"""The board: every entry, the state it is in, and what depends on it.
+
+What must be known about all entries is kept in flat arrays, a few bytes each. The entries
+themselves may go cold: they are dropped from memory and read back from the journal on demand.
+"""
+
+from array import array
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from hivespace.board.lifecycle import (
+    BLOCKED,
+    CONSUMED,
+    FAILED,
+    OPEN,
+    STATES,
+    TRANSITIONS,
+    WITHDRAWN,
+)
+from hivespace.board.shelf import Shelf
+from hivespace.records.entry import Entry
+from hivespace.records.values import Kinds
+
+HOT_ENTRIES = 30_000
+
+
+class Board:
+    def __init__(self, kinds: Kinds) -> None:
+        self.kinds = kinds
+        self.size = 0
+        # Indexed by seq, which starts at 1.
+        self.states = bytearray(1)
+        self.positions = array("q", [0])  # the record that posted it
+        self.shelves: dict[str, dict[tuple[str, str], Shelf]] = {}
+        self.keys: dict[tuple[str, str], int] = {}
+        self.unmet: dict[int, int] = {}
+        self.dependants: dict[int, list[int]] = {}
+        self.reasons: dict[int, str] = {}
+        self.superseded: dict[int, int] = {}
+        self.failed = 0
+        # What became claimable in this record without being posted in it.
+        self.opened: list[Entry[Any]] = []
+        self.fetch: Callable[[int], Iterable[Entry[Any]]] = lambda position: ()
+        self.hot: dict[int, Entry[Any]] = {}
+        self._warm: dict[int, Entry[Any]] = {}
+        self._citing: dict[int, list[int]] | None = None
+
+    def entry(self, seq: int) -> Entry[Any]:
+        entry = self.hot.get(seq) or self._warm.get(seq)
+        if entry is None:
+            if len(self._warm) > HOT_ENTRIES:
+                self._warm = {}
+            self._warm.update({e.seq: e for e in self.fetch(self.positions[seq])})
+            entry = self._warm[seq]
+        return entry
+
+    def cool(self) -> None:
+        """Let older entries go. Call it only when the journal's store holds all of them."""
+        if len(self.hot) > HOT_ENTRIES:
+            self._warm, self.hot = self.hot, {}
+
+    def shelf(self, kind: str, desk: str, level: str) -> Shelf:
+        shelves = self.shelves.setdefault(kind, {})
+        if (desk, level) not in shelves:
+            shelves[desk, level] = Shelf(self.entry, self.states)
+        return shelves[desk, level]
+
+    def add(self, entry: Entry[Any], position: int) -> None:
+        seq = self.size = self.size + 1
+        assert entry.seq == seq, "entries are numbered without gaps"
+        state = BLOCKED if entry.after and self._depend(entry) else OPEN
+        self.hot[seq] = entry
+        self.states.append(state)
+        self.positions.append(position)
+        try:
+            shelf = self.shelves[entry._packed.kind][entry.desk, entry.level]
+        except KeyError:
+            shelf = self.shelf(entry.kind, entry.desk, entry.level)
+        shelf.add(entry, state)
+        if entry.key is not None:
+            self.keys[entry.desk, entry.key] = seq
+        if entry.supersedes is not None:
+            self.superseded[entry.supersedes] = seq
+        if self._citing is not None:
+            _cite(self._citing, entry)
+        if state == BLOCKED:
+            for earlier in entry.after:
+                if self.states[earlier] in (FAILED, WITHDRAWN):
+                    self.end(seq, "fail", _doomed_by(earlier))
+                    break
+
+    def _depend(self, entry: Entry[Any]) -> bool:
+        unmet = [seq for seq in entry.after if self.states[seq] != CONSUMED]
+        for seq in unmet:
+            self.dependants.setdefault(seq, []).append(entry.seq)
+        if unmet:
+            self.unmet[entry.seq] = len(unmet)
+        return bool(unmet)
+
+    def move(self, seq: int, event: str) -> None:
+        old = self.states[seq]
+        new = TRANSITIONS[event].get(old)
+        assert new is not None, f"entry {seq} is {STATES[old]}, which rules out {event}"
+        entry = self.entry(seq)
+        self.states[seq] = new
+        self.shelves[entry._packed.kind][entry.desk, entry.level].move(entry, old, new)
+        if new == OPEN:
+            self.opened.append(entry)
+
+    def consume(self, seq: int) -> None:
+        self.move(seq, "consume")
+        for later in self.dependants.pop(seq, ()):
+            if later in self.unmet:
+                self.unmet[later] -= 1
+                if not self.unmet[later]:
+                    del self.unmet[later]
+                    self.move(later, "unblock")
+
+    def end(self, seq: int, event: str, reason: str) -> None:
+        """Fail or withdraw an entry, and fail everything that was to come after it."""
+        doomed = [(seq, event, reason)]
+        self.unmet.pop(seq, None)
+        while doomed:
+            seq, event, reason = doomed.pop()
+            self.move(seq, event)
+            self.reasons[seq] = reason
+            self.failed += event == "fail"
+            for later in self.dependants.pop(seq, ()):
+                if self.unmet.pop(later, None):
+                    doomed.append((later, "fail", _doomed_by(seq)))
+
+    def citing(self, seq: int) -> Sequence[int]:
+        if self._citing is None:
+            index: dict[int, list[int]] = {}
+            for other in range(1, self.size + 1):
+                _cite(index, self.entry(other))
+            self._citing = index
+        return self._citing.get(seq, ())
+
+
+def _cite(index: dict[int, list[int]], entry: Entry[Any]) -> None:
+    for cited in entry.cites:
+        index.setdefault(cited, []).append(entry.seq)
+
+
+def _doomed_by(seq: int) -> str:
+    return f"it comes after entry {seq}, which can never be consumed"

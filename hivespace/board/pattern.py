@@ -1,0 +1,155 @@
+"""Patterns: which entries an actor, a read or a fold means."""
+
+import enum
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, TypeAlias, TypeVar
+
+import attrs
+
+from hivespace.errors import BadInput
+from hivespace.records.entry import Entry
+from hivespace.records.flat import is_frozen_class
+from hivespace.records.limits import SCALARS, field_names, parts
+from hivespace.records.values import Raw
+
+T = TypeVar("T")
+ARITY = -1  # stands for a tuple's length among the positions that a pattern fixes
+Field = str | int
+
+
+class _Any:
+    def __repr__(self) -> str:
+        return "ANY"
+
+
+ANY: Any = _Any()
+"""Matches any entry, or any one place in a tuple or field in `match`."""
+
+
+@attrs.frozen(repr=False)
+class Pattern(Generic[T]):
+    """Built by `match`. `names` and `values` are what the indexes answer; `tests` is the rest."""
+
+    cls: type | None
+    kind: str | None
+    names: tuple[Field, ...] = ()
+    values: tuple[Any, ...] = ()
+    tests: tuple[tuple[Field, Any], ...] = ()
+    desk: str | None = None
+    level: str | None = None
+    checks: tuple[Callable[[Any], object], ...] = ()
+
+    def at(self, *, desk: str | None = None, level: str | None = None) -> "Pattern[T]":
+        """Only entries on this desk, or at this level."""
+        return attrs.evolve(self, desk=desk or self.desk, level=level or self.level)
+
+    def where(self, check: Callable[[T], object]) -> "Pattern[T]":
+        """Only entries whose value passes `check`, which must be pure. No index helps here."""
+        return attrs.evolve(self, checks=(*self.checks, check))
+
+    def __repr__(self) -> str:
+        # The journal keeps this text, so it shows nothing that varies between processes.
+        fixed = {name: repr(value) for name, value in zip(self.names, self.values, strict=True)}
+        fixed |= {name: getattr(want, "__name__", "...") for name, want in self.tests}
+        if ARITY in fixed:
+            text = f"({', '.join(fixed.get(i, 'ANY') for i in range(int(fixed[ARITY])))})"
+        else:
+            fields = ", ".join(f"{name}={value}" for name, value in fixed.items())
+            text = (self.kind or "ANY") + (f"({fields})" if fields else "")
+        place = "/".join(part for part in (self.desk, self.level) if part)
+        return text + (f" at {place}" if place else "") + " where ..." * bool(self.checks)
+
+
+Like: TypeAlias = type[T] | Pattern[T] | tuple[Any, ...]
+EVERYTHING: Pattern[Any] = Pattern(None, None)
+
+
+def match(cls: Like[T], /, **fields: Any) -> Pattern[T]:
+    """Entries of exactly this class whose named fields equal the given values."""
+    if not fields:
+        return pattern_of(cls)
+    if not isinstance(cls, type):
+        raise BadInput(f"match needs a class to go with field names, not {cls!r}")
+    real = field_names(cls) or ()
+    for name in fields:
+        if name not in real:
+            raise BadInput(
+                f"{cls.__name__} has no field {name!r}; its fields are: {', '.join(real) or 'none'}"
+            )
+    return with_fields(cls, cls.__name__, sorted(fields.items()))
+
+
+def with_fields(cls: type | None, kind: str, wanted: Sequence[tuple[Field, Any]]) -> Pattern[Any]:
+    exact = [(name, want) for name, want in wanted if _indexable(want)]
+    tests = [(name, want) for name, want in wanted if not _indexable(want) and want is not ANY]
+    return Pattern(cls, kind, tuple(n for n, _ in exact), tuple(v for _, v in exact), tuple(tests))
+
+
+def _indexable(want: Any) -> bool:
+    """Hashable, and with a repr that is the same in every process."""
+    if type(want) in SCALARS or isinstance(want, enum.Enum):
+        return True
+    return (type(want) is tuple or is_frozen_class(type(want))) and all(
+        map(_indexable, parts(want) or ())
+    )
+
+
+def pattern_of(like: Any) -> Pattern[Any]:
+    if type(like) is Pattern:
+        return like
+    if like is ANY:
+        return EVERYTHING
+    if isinstance(like, type):
+        return Pattern(like, like.__name__)
+    if type(like) is tuple:
+        return with_fields(tuple, "tuple", [(ARITY, len(like)), *enumerate(like)])
+    raise BadInput(f"a pattern is a class, match(...), a tuple or ANY, not {like!r:.80}")
+
+
+def patterns_of(like: Any) -> tuple[Pattern[Any], ...]:
+    """One pattern, or a list that means any of several."""
+    return tuple(map(pattern_of, like)) if type(like) is list else (pattern_of(like),)
+
+
+_UNINDEXED = object()
+
+
+def field_of(entry: Entry[Any], name: Field) -> Any:
+    value = entry._packed.peek()
+    if isinstance(name, int):
+        return len(value) if name == ARITY else value[name] if name < len(value) else _UNINDEXED
+    if type(value) is Raw:
+        return value.data.get(name, _UNINDEXED) if type(value.data) is dict else _UNINDEXED
+    return getattr(value, name, _UNINDEXED)
+
+
+def index_key(entry: Entry[Any], names: tuple[Field, ...]) -> tuple[Any, ...]:
+    """What the entry is filed under in an index on `names`."""
+    key = tuple([field_of(entry, name) for name in names])
+    try:
+        hash(key)
+    except TypeError:
+        return (_UNINDEXED,)  # it holds something mutable, and an indexed pattern never does
+    return key
+
+
+def passes(pattern: Pattern[Any], entry: Entry[Any]) -> bool:
+    """The part of a match that no index has answered."""
+    for name, want in pattern.tests:
+        got = field_of(entry, name)
+        if not (type(got) is want if isinstance(want, type) else got == want):
+            return False
+    return all(check(entry.value) for check in pattern.checks)
+
+
+def matches(pattern: Pattern[Any], entry: Entry[Any], desks: Sequence[str] | None) -> bool:
+    """Whether the entry matches, for a reader whose patterns cover `desks` (None: all)."""
+    if pattern.desk is not None:
+        desks = (pattern.desk,)
+    return (
+        pattern.kind in (None, entry.kind)
+        and (desks is None or entry.desk in desks)
+        and pattern.level in (None, entry.level)
+        and index_key(entry, pattern.names) == pattern.values
+        and passes(pattern, entry)
+    )

@@ -1,0 +1,42 @@
+"""The reverse index: from an entry to the patterns that may match it.
+
+It is why an idle actor costs nothing. Kind, desk and field values are looked up; the caller
+checks the rest on the few candidates.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Generic, TypeVar
+
+from hivespace.board.pattern import Pattern, index_key
+from hivespace.board.shelf import Key, Names
+from hivespace.records.entry import Entry
+
+T = TypeVar("T")
+
+
+class Router(Generic[T]):
+    def __init__(self) -> None:
+        # A bucket is a dict for its order: listeners stay in the order in which they were added.
+        self.routes: dict[tuple[str | None, str], dict[Names, dict[Key, dict[T, None]]]] = {}
+
+    def add(self, pattern: Pattern[Any], desks: Sequence[str], listener: T) -> None:
+        for desk in (pattern.desk,) if pattern.desk else desks:
+            shapes = self.routes.setdefault((pattern.kind, desk), {})
+            shapes.setdefault(pattern.names, {}).setdefault(pattern.values, {})[listener] = None
+
+    def remove(self, pattern: Pattern[Any], desks: Sequence[str], listener: T) -> None:
+        for desk in (pattern.desk,) if pattern.desk else desks:
+            buckets = self.routes[pattern.kind, desk][pattern.names]
+            bucket = buckets.get(pattern.values, {})
+            bucket.pop(listener, None)
+            if not bucket:
+                buckets.pop(pattern.values, None)
+
+    def lookup(self, entry: Entry[Any]) -> list[dict[T, None]]:
+        found = []
+        for kind in (entry._packed.kind, None):
+            if shapes := self.routes.get((kind, entry.desk)):
+                for names, buckets in shapes.items():
+                    if bucket := buckets.get(index_key(entry, names) if names else ()):
+                        found.append(bucket)
+        return found

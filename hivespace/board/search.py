@@ -1,0 +1,87 @@
+"""Finding a pattern's entries through the shelves' indexes, lazily and in order."""
+
+import heapq
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from hivespace.board.board import Board
+from hivespace.board.lifecycle import OPEN
+from hivespace.board.pattern import Pattern, matches, passes
+from hivespace.board.shelf import Shelf
+from hivespace.records.entry import Entry
+
+Desks = Sequence[str] | None  # what a pattern covers unless it names a desk; None is all
+
+
+def find(
+    board: Board,
+    pattern: Pattern[Any],
+    desks: Desks,
+    state: int | None = None,
+    cites: int | None = None,
+    since: int = 0,
+    reverse: bool = False,
+) -> Iterator[Entry[Any]]:
+    """Matching entries later than `since`, oldest first unless reversed."""
+    if cites is not None:
+        citing = map(board.entry, _tail(board.citing(cites), since, reverse))
+        return (
+            entry
+            for entry in citing
+            if state in (None, board.states[entry.seq]) and matches(pattern, entry, desks)
+        )
+    runs: list[Iterable[int]] = []
+    for shelf in shelves(board, pattern, desks):
+        if state is None:
+            runs.append(_tail(shelf.having(pattern.names, pattern.values), since, reverse))
+        else:
+            index = shelf.in_state(state, False, pattern.names, pattern.values)
+            runs.append(seq for _, seq in index.irange((0, since + 1), reverse=reverse))
+    seqs = runs[0] if len(runs) == 1 else heapq.merge(*runs, reverse=reverse)
+    return _passing(board, pattern, seqs)
+
+
+def claimable(board: Board, pattern: Pattern[Any], desks: Desks) -> Iterator[Entry[Any]]:
+    """Matching open entries, by priority and then age."""
+    runs = [
+        shelf.in_state(OPEN, True, pattern.names, pattern.values)
+        for shelf in shelves(board, pattern, desks)
+    ]
+    ranks = runs[0] if len(runs) == 1 else heapq.merge(*runs)
+    return _passing(board, pattern, (seq for _, seq in ranks))
+
+
+def tally(board: Board, pattern: Pattern[Any], desks: Desks, state: int | None) -> int:
+    """How many entries the indexed part of a pattern matches."""
+    return sum(
+        len(shelf.having(pattern.names, pattern.values))
+        if state is None
+        else len(shelf.in_state(state, False, pattern.names, pattern.values))
+        for shelf in shelves(board, pattern, desks)
+    )
+
+
+def shelves(board: Board, pattern: Pattern[Any], desks: Desks) -> list[Shelf]:
+    if pattern.desk is not None:
+        desks = (pattern.desk,)
+    kinds = board.shelves.values() if pattern.kind is None else [board.shelves.get(pattern.kind)]
+    return [
+        shelf
+        for places in kinds
+        if places
+        for (desk, level), shelf in places.items()
+        if (desks is None or desk in desks) and pattern.level in (None, level)
+    ]
+
+
+def _tail(seqs: Sequence[int], since: int, reverse: bool) -> Iterable[int]:
+    places = range(bisect_right(seqs, since), len(seqs))
+    return map(seqs.__getitem__, reversed(places) if reverse else places)
+
+
+def _passing(board: Board, pattern: Pattern[Any], seqs: Iterable[int]) -> Iterator[Entry[Any]]:
+    entries = map(board.entry, seqs)
+    if pattern.tests or pattern.checks:
+        return (entry for entry in entries if passes(pattern, entry))
+    return entries

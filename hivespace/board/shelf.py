@@ -1,0 +1,83 @@
+"""A shelf: the entries of one kind, desk and level, with the indexes that have been asked for.
+
+An index is built when a pattern first needs it and kept up from then on, so a team pays only for
+the lookups that it makes.
+"""
+
+from array import array
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from sortedcontainers import SortedList
+
+from hivespace.board.pattern import Field, index_key
+from hivespace.records.entry import Entry
+
+Names = tuple[Field, ...]
+Key = tuple[Any, ...]
+Rank = tuple[float, int]  # minus the priority, then the seq: the order in which claims take
+
+
+class Shelf:
+    __slots__ = ("_by_fields", "_in_state", "_load", "_states", "seqs")
+
+    def __init__(self, load: Callable[[int], Entry[Any]], states: bytearray) -> None:
+        self.seqs = array("q")
+        self._load = load
+        self._states = states
+        self._by_fields: dict[Names, dict[Key, list[int]]] = {}
+        # By state, by whether the order is that of claims or of posting, and by fields.
+        self._in_state: dict[tuple[int, bool, Names], dict[Key, SortedList[Rank]]] = {}
+
+    def add(self, entry: Entry[Any], state: int) -> None:
+        self.seqs.append(entry.seq)
+        for names, index in self._by_fields.items():
+            index.setdefault(index_key(entry, names), []).append(entry.seq)
+        if self._in_state:
+            self.move(entry, None, state)
+
+    def move(self, entry: Entry[Any], old: int | None, new: int) -> None:
+        for (state, ranked, names), index in self._in_state.items():
+            if state == new:
+                _insert(index, entry, ranked, names)
+            elif state == old:
+                key = index_key(entry, names)
+                index[key].remove((-entry.priority if ranked else 0, entry.seq))
+                if not index[key]:
+                    del index[key]
+
+    def having(self, names: Names, values: Key) -> Sequence[int]:
+        """The seqs, ascending, of entries with these field values."""
+        if not names:
+            return self.seqs
+        if names not in self._by_fields:
+            index: dict[Key, list[int]] = {}
+            for seq in self.seqs:
+                index.setdefault(index_key(self._load(seq), names), []).append(seq)
+            self._by_fields[names] = index
+        return self._by_fields[names].get(values, ())
+
+    def in_state(self, state: int, ranked: bool, names: Names, values: Key) -> "SortedList[Rank]":
+        shape = state, ranked, names
+        if shape not in self._in_state:
+            index: dict[Key, SortedList[Rank]] = {}
+            for seq in self._now_in(state):
+                _insert(index, self._load(seq), ranked, names)
+            self._in_state[shape] = index
+        return self._in_state[shape].get(values, _NOTHING)
+
+    def _now_in(self, state: int) -> Iterable[int]:
+        states = self._states
+        return [seq for seq in self.seqs if states[seq] == state]
+
+
+_NOTHING: "SortedList[Rank]" = SortedList()
+
+
+def _insert(
+    index: "dict[Key, SortedList[Rank]]", entry: Entry[Any], ranked: bool, names: Names
+) -> None:
+    key = index_key(entry, names)
+    if key not in index:
+        index[key] = SortedList()
+    index[key].add((-entry.priority if ranked else 0, entry.seq))

@@ -1,0 +1,1 @@
+"""The lowest floor: values, entries and the hash-chained records that carry them."""

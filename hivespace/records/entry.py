@@ -1,0 +1,77 @@
+"""An entry: one immutable value on the board, and where it came from."""
+
+from typing import Any, Generic, TypeVar
+
+import attrs
+
+from hivespace.records.values import Kinds, Packed
+
+T_co = TypeVar("T_co", covariant=True)
+GENERAL = "general"
+
+
+@attrs.frozen(repr=False, weakref_slot=False)
+class Entry(Generic[T_co]):
+    """One value on the board. Other entries are named by their `seq`."""
+
+    seq: int
+    desk: str
+    level: str
+    author: str
+    _packed: Packed
+    _micros: int
+    cites: tuple[int, ...] = ()
+    after: tuple[int, ...] = ()
+    parent: int | None = None
+    audience: tuple[str, ...] | None = None
+    credibility: float = 1.0
+    priority: float = 0
+    key: str | None = None
+    supersedes: int | None = None
+
+    @property
+    def value(self) -> T_co:
+        """The value. If it can be mutated, every read gives a fresh copy."""
+        return self._packed.read()  # type: ignore[no-any-return]
+
+    @property
+    def kind(self) -> str:
+        return self._packed.kind
+
+    @property
+    def time(self) -> float:
+        """When it was posted, in seconds on the hive's clock."""
+        return self._micros / 1e6
+
+    def __repr__(self) -> str:
+        return f"<Entry {self.seq} {self.desk}/{self.level} by {self.author}: {self.value!r:.200}>"
+
+
+def readable(entry: Entry[Any], reader: str) -> bool:
+    return entry.audience is None or reader == entry.author or reader in entry.audience
+
+
+def entry_from(
+    kinds: Kinds,
+    micros: int,
+    seq: int,
+    desk: str,
+    level: str,
+    author: str,
+    kind: str,
+    data: Any,
+    cites: list[int],
+    extra: dict[str, Any] | None = None,
+) -> Entry[Any]:
+    """The entry that a `post` change describes. `extra` holds what is not at its default."""
+    packed = Packed(kinds, kind, data)
+    if not extra:
+        return Entry(seq, desk, level, author, packed, micros, tuple(cites))
+    fields: dict[str, Any] = {k: tuple(v) if type(v) is list else v for k, v in extra.items()}
+    return Entry(seq, desk, level, author, packed, micros, tuple(cites), **fields)
+
+
+def entry_data(entry: Entry[Any]) -> dict[str, Any]:
+    """The entry as plain JSON data, for other programs."""
+    fields = {f.name: getattr(entry, f.name) for f in attrs.fields(Entry) if f.name[0] != "_"}
+    return {**fields, "time": entry.time, "kind": entry.kind, "data": entry._packed.data}

@@ -1,0 +1,106 @@
+"""The stated limits, and the checks that refuse what is past them before it costs anything."""
+
+import dataclasses
+import enum
+import math
+from collections.abc import Iterable
+from typing import Any
+
+from hivespace.errors import BadInput
+
+MAX_VALUE_BYTES = 16 * 2**20
+MAX_VALUE_ITEMS = 1_000_000
+MAX_NESTING = 64
+MAX_TURN_POSTS = 100_000
+MAX_TURN_BYTES = 256 * 2**20
+MAX_NAME = 200
+MAX_KEY = 10_000
+MAX_COPIES = 1_000_000
+MAX_SECONDS = 1e12
+
+SCALARS = frozenset({str, int, float, bool, type(None)})
+
+
+def micros(seconds: float, what: str) -> int:
+    """A duration from the API, as the integer microseconds that the core counts in."""
+    if not isinstance(seconds, int | float) or not 0 <= seconds <= MAX_SECONDS:
+        raise BadInput(f"{what} must be between 0 and {MAX_SECONDS:g} seconds, not {seconds!r}")
+    return round(seconds * 1_000_000)
+
+
+def optional_micros(seconds: float | None, what: str) -> int | None:
+    return None if seconds is None or seconds == math.inf else micros(seconds, what)
+
+
+def finite(number: float, what: str) -> float:
+    """A plain int or float that JSON can hold and that sorts."""
+    if isinstance(number, int):
+        return int(number)
+    if isinstance(number, float) and math.isfinite(number):
+        return float(number)
+    raise BadInput(f"{what} must be a finite number, not {number!r}")
+
+
+def whole(number: int, what: str, least: int, most: float = math.inf) -> int:
+    if type(number) is not int or not least <= number <= most:
+        top = "" if most == math.inf else f" to {most:,}"
+        raise BadInput(f"{what} must be a whole number from {least}{top}, not {number!r}")
+    return number
+
+
+def checked_name(name: str, what: str) -> str:
+    if not isinstance(name, str) or not name.strip() or len(name) > MAX_NAME:
+        raise BadInput(f"{what} must be a name of 1 to {MAX_NAME} characters, not {name!r:.80}")
+    return name
+
+
+def parts(value: Any) -> Iterable[Any] | None:
+    """What a container or a value class holds; None for anything else."""
+    if isinstance(value, tuple | list | set | frozenset):
+        return value
+    if isinstance(value, dict):
+        return [*value, *value.values()]
+    names = field_names(type(value))
+    return None if names is None else [getattr(value, name, None) for name in names]
+
+
+def field_names(cls: type) -> tuple[str, ...] | None:
+    """The fields of an attrs class, a dataclass or a pydantic model; None for other classes."""
+    if (declared := getattr(cls, "__attrs_attrs__", None)) is not None:
+        return tuple(field.name for field in declared)
+    if dataclasses.is_dataclass(cls):
+        return tuple(field.name for field in dataclasses.fields(cls))
+    if is_model(cls):
+        return tuple(cls.model_fields)  # type: ignore[attr-defined]
+    return None
+
+
+def is_model(cls: Any) -> bool:
+    return isinstance(cls, type) and hasattr(cls, "model_validate") and hasattr(cls, "model_dump")
+
+
+def check_shape(value: Any) -> None:
+    """Refuse what is too deep or too wide, breadth first, so that a cycle cannot run away."""
+    layer, items, size = [value], 0, 0
+    for _ in range(MAX_NESTING + 1):
+        below: list[Any] = []
+        for item in layer:
+            if isinstance(item, str | bytes):
+                size += len(item)
+            elif type(item) not in SCALARS and not isinstance(item, enum.Enum):
+                below.extend(parts(item) or ())
+                if items + len(below) > MAX_VALUE_ITEMS:
+                    raise BadInput(f"a value may hold at most {MAX_VALUE_ITEMS:,} items")
+        check_size(size)
+        if not below:
+            return
+        layer, items = below, items + len(below)
+    raise BadInput(f"a value may nest at most {MAX_NESTING} deep, and may not contain itself")
+
+
+def check_size(size: int) -> None:
+    if size > MAX_VALUE_BYTES:
+        raise BadInput(
+            f"a value may take at most {MAX_VALUE_BYTES >> 20} MiB as JSON, and this one takes "
+            f"{size / 2**20:.1f} or more; keep it in a file and post the path"
+        )

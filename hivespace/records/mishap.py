@@ -1,0 +1,32 @@
+"""An exception as the journal keeps it: text only, with secrets taken out."""
+
+import os
+import re
+import traceback
+from typing import NamedTuple
+
+_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL", re.IGNORECASE)
+_SHORTEST_SECRET = 8  # a shorter value, such as "1" or "true", would match innocent text
+_URL_PASSWORD = re.compile(r"(://[^/:@\s]{0,200}:)[^@/\s]{1,500}@")
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")  # differs in every process, and so would the digest
+_LONGEST = 20_000
+
+
+class Mishap(NamedTuple):
+    error: str
+    message: str
+    traceback: str = ""
+
+
+def mishap_of(error: BaseException) -> Mishap:
+    message = _ADDRESS.sub("", scrub(str(error)))
+    trace = scrub("".join(traceback.format_exception(error)))
+    return Mishap(type(error).__name__, message[:_LONGEST], trace[-_LONGEST:])
+
+
+def scrub(text: str) -> str:
+    """Hide passwords in URLs, and the values of environment variables named like secrets."""
+    for name in os.environ:
+        if _SECRET_NAME.search(name) and len(secret := os.environ[name]) >= _SHORTEST_SECRET:
+            text = text.replace(secret, "***")
+    return _URL_PASSWORD.sub(r"\1***@", text)

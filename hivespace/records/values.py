@@ -1,0 +1,277 @@
+"""Values to `{kind, data}` and back.
+
+Loading never imports and never unpickles. A reader builds only the classes that it was told
+about; any other kind reads as `Raw`.
+"""
+
+import base64
+import datetime
+import enum
+import typing
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import attrs
+
+from hivespace.errors import BadInput
+from hivespace.records.canonical import decode, encode
+from hivespace.records.flat import Flattener, flattener, is_frozen_class
+from hivespace.records.limits import (
+    MAX_VALUE_BYTES,
+    SCALARS,
+    check_shape,
+    check_size,
+    field_names,
+    parts,
+)
+
+TAG = "$"
+_UNREAD: Any = object()
+
+
+@attrs.frozen
+class Raw:
+    """A value whose class this reader does not know."""
+
+    kind: str
+    data: Any
+
+
+@attrs.frozen
+class Approval:
+    """A person's answer to `turn.approve`. No actor can post one."""
+
+    allowed: bool
+    note: str = ""
+    scope: str = "call"
+    ttl: float | None = None
+
+    def __bool__(self) -> bool:
+        return self.allowed
+
+
+class Packed:
+    """A value as the journal holds it, decoded when somebody first asks."""
+
+    __slots__ = ("_kinds", "_shared", "_value", "data", "kind", "size")
+
+    def __init__(
+        self, kinds: "Kinds", kind: str, data: Any, size: int = 0, shared: Any = _UNREAD
+    ) -> None:
+        self._kinds = kinds
+        self.kind = kind
+        self.data = data
+        self.size = size
+        self._value = shared
+        self._shared = shared is not _UNREAD
+
+    def peek(self) -> Any:
+        """The board's own copy, for matching. It must not reach user code."""
+        if self._value is _UNREAD:
+            value = self._kinds.unpack(self.kind, self.data)
+            if type(value) is Raw:
+                return value  # not kept: the class may yet be named
+            self._value, self._shared = value, _is_frozen(value)
+        return self._value
+
+    def read(self) -> Any:
+        """The value: shared if nothing in it can change, else a fresh copy."""
+        if not self._shared:
+            self.peek()
+            if not self._shared:
+                return self._kinds.unpack(self.kind, self.data)
+        return self._value
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Packed) and (self.kind, self.data) == (other.kind, other.data)
+
+    def __hash__(self) -> int:
+        return hash(self.kind)
+
+
+class Kinds:
+    """The classes that one hive knows, by name."""
+
+    def __init__(self, classes: Iterable[type] = ()) -> None:
+        self.classes: dict[str, type] = {"str": str, "tuple": tuple, "Approval": Approval}
+        self._flatteners: dict[type, Flattener | None] = {}
+        for cls in classes:
+            self.learn(cls)
+
+    def copy(self) -> "Kinds":
+        other = Kinds()
+        other.classes, other._flatteners = dict(self.classes), self._flatteners
+        return other
+
+    def learn(self, cls: type) -> str:
+        kind = cls.__name__
+        known = self.classes.get(kind)
+        if known is cls:
+            return kind
+        if known is not None:
+            raise BadInput(
+                f"two classes are named {kind!r} ({known.__module__}.{known.__qualname__} and "
+                f"{cls.__module__}.{cls.__qualname__}); a kind is unique in a team, so rename one"
+            )
+        if cls is Raw or not (field_names(cls) is not None or issubclass(cls, enum.Enum)):
+            raise BadInput(
+                f"a {kind} cannot be a value: use an attrs class, a dataclass, a pydantic model, "
+                "a string or a tuple"
+            )
+        self.classes[kind] = cls
+        return kind
+
+    def pack(self, value: Any) -> Packed:
+        """Check that `value` would come back equal, and pack it."""
+        cls = type(value)
+        if cls is str and value.isascii() and len(value) < MAX_VALUE_BYTES // 6:
+            return Packed(self, "str", value, len(value), value)
+        kind = self.learn(cls)
+        if cls not in self._flatteners:
+            self._flatteners[cls] = flattener(cls)
+        flatten = self._flatteners[cls]
+        if flatten and (flat := flatten(value)):
+            return Packed(self, kind, flat[0], flat[1], value)
+        data, size = self._round_trip(value, self._data_of, lambda d: self.unpack(kind, d))
+        return Packed(self, kind, data, size)
+
+    def unpack(self, kind: str, data: Any) -> Any:
+        cls = self.classes.get(kind)
+        if cls is str:
+            return data
+        if cls is tuple:
+            return tuple([self.untag(item) for item in data])
+        if type(data) is not dict or not SCALARS.issuperset(map(type, data.values())):
+            data = decode(encode(data))  # cattrs hands untyped containers through uncopied
+        if cls is None:
+            return Raw(kind, dict(data) if type(data) is dict else data)
+        from hivespace.records.converter import converter
+
+        try:
+            return converter.structure(data, cls)
+        except Exception as error:
+            raise BadInput(
+                f"{encode(data):.200} does not fit the class {kind} ({error!r}); "
+                "a field added to a class needs a default"
+            ) from error
+
+    def _data_of(self, value: Any) -> Any:
+        if type(value) is tuple:
+            return [self._tag(item) for item in value]
+        if type(value) is str:
+            return value
+        from hivespace.records.converter import converter
+
+        return converter.unstructure(value)
+
+    def _round_trip(
+        self, value: Any, out: Callable[[Any], Any], back: Callable[[Any], Any]
+    ) -> tuple[Any, int]:
+        check_shape(value)
+        name = type(value).__name__
+        try:
+            text = encode(out(value))
+            check_size(len(text))
+            data = decode(text)
+            returned = back(data)
+        except BadInput:
+            raise
+        except Exception as error:
+            raise BadInput(f"this {name} cannot be stored as JSON: {error}") from error
+        if returned != value:
+            raise BadInput(
+                f"this {name} would not come back equal from the journal: {value!r:.200} would "
+                f"read as {returned!r:.200}. Give each field the type of what it holds"
+            )
+        return data, len(text)
+
+    # Work results, cues and policy states have no declared class, so their JSON describes itself.
+
+    def tag(self, value: Any) -> Any:
+        """JSON data for any nesting of scalars, containers and value classes."""
+        kind = type(value)
+        if value is None or kind is bool or (kind is int and -1e24 < value < 1e24):
+            return value
+        return self._round_trip(value, self._tag, self.untag)[0]
+
+    def _tag(self, value: Any) -> Any:
+        kind = type(value)
+        if kind in SCALARS:
+            return value
+        if isinstance(value, enum.Enum) or field_names(kind) is not None:
+            return {TAG: "value", "kind": self.learn(kind), "data": self._data_of(value)}
+        if kind is list:
+            return [self._tag(item) for item in value]
+        if kind is tuple:
+            return {TAG: "tuple", "data": [self._tag(item) for item in value]}
+        if kind in (set, frozenset):
+            return {TAG: kind.__name__, "data": sorted(map(self._tag, value), key=encode)}
+        if kind is bytes:
+            return {TAG: "bytes", "data": base64.b64encode(value).decode()}
+        if kind in (datetime.datetime, datetime.date):
+            return {TAG: kind.__name__, "data": value.isoformat()}
+        if isinstance(value, dict):
+            if TAG not in value and all(type(key) is str for key in value):
+                if list(value) == sorted(value):  # else the encoder would lose the order
+                    return {key: self._tag(item) for key, item in value.items()}
+            return {TAG: "dict", "data": [[self._tag(k), self._tag(v)] for k, v in value.items()]}
+        raise TypeError(f"a {kind.__name__} has no JSON form")
+
+    def untag(self, data: Any) -> Any:
+        if type(data) is list:
+            return [self.untag(item) for item in data]
+        if type(data) is not dict:
+            return data
+        tag, inner = data.get(TAG), data.get("data")
+        if tag is None:
+            return {key: self.untag(item) for key, item in data.items()}
+        if tag == "value":
+            return self.unpack(data["kind"], inner)
+        return _BUILDERS[tag](self.untag(inner))
+
+    def learn_near(self, data: Any, fn: Callable[..., Any]) -> None:
+        """Find the classes that a recorded result names among those that `fn` can see.
+
+        After a restart nothing has posted them yet, and naming each in `types=` is a chore.
+        """
+        missing = set(_kinds_in(data)) - self.classes.keys()
+        if not missing:
+            return
+        nearby = list(getattr(fn, "__globals__", {}).values())
+        for cell in getattr(fn, "__closure__", None) or ():
+            nearby.append(getattr(cell, "cell_contents", None))
+        hints = [getattr(fn, "__annotations__", {}).get("return")]
+        while hints:
+            nearby.append(hint := hints.pop())
+            hints.extend(typing.get_args(hint))
+        for cls in reversed(nearby):
+            if isinstance(cls, type) and cls.__name__ in missing:
+                missing.remove(self.learn(cls))
+
+
+_BUILDERS: dict[str, Callable[[Any], Any]] = {
+    "tuple": tuple,
+    "set": set,
+    "frozenset": frozenset,
+    "dict": dict,
+    "bytes": base64.b64decode,
+    "datetime": datetime.datetime.fromisoformat,
+    "date": datetime.date.fromisoformat,
+}
+
+
+def _kinds_in(data: Any) -> Iterable[str]:
+    if type(data) is dict and data.get(TAG) == "value":
+        yield data["kind"]
+    elif type(data) in (list, dict):
+        for item in data.values() if type(data) is dict else data:
+            yield from _kinds_in(item)
+
+
+def _is_frozen(value: Any) -> bool:
+    kind = type(value)
+    if kind in SCALARS or isinstance(value, bytes | enum.Enum | datetime.date):
+        return True
+    if kind in (tuple, frozenset) or is_frozen_class(kind):
+        return all(map(_is_frozen, parts(value) or ()))
+    return False

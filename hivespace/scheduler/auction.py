@@ -1,0 +1,125 @@
+"""Asking actors for their bids: only those whose pattern a change matches."""
+
+from typing import Any
+
+import attrs
+
+from hivespace.board.lifecycle import OPEN
+from hivespace.board.pattern import Pattern, matches, passes
+from hivespace.board.router import Router
+from hivespace.board.search import find
+from hivespace.records.entry import Entry, readable
+from hivespace.records.limits import MAX_KEY, finite
+from hivespace.records.mishap import mishap_of
+from hivespace.scheduler.plan import Actor
+from hivespace.scheduler.policy import Bid
+from hivespace.scheduler.scribe import Scribe
+from hivespace.scheduler.seat import Seat
+from hivespace.scheduler.view import View, merged
+
+
+@attrs.frozen(eq=False)
+class Interest:
+    actor: Actor
+    seat: Seat
+    pattern: Pattern[Any]
+    claim: bool
+
+
+class Auction:
+    def __init__(self, scribe: Scribe) -> None:
+        self._scribe = scribe
+        self._ledger = scribe.ledger
+        self._router: Router[Interest] = Router()
+        self._interests: dict[str, list[Interest]] = {}
+        self.actors: dict[str, Actor] = {}
+
+    def attach(self, actor: Actor) -> None:
+        """Give a seat its code."""
+        for old in self._interests.get(actor.name, ()):
+            self._router.remove(old.pattern, old.actor.desks, old)
+        seat = self._ledger.seats[actor.name]
+        interests = [Interest(actor, seat, pattern, True) for pattern in actor.claims]
+        interests += [Interest(actor, seat, pattern, False) for pattern in actor.observes]
+        for interest in interests:
+            self._router.add(interest.pattern, actor.desks, interest)
+        self.actors[actor.name], self._interests[actor.name] = actor, interests
+
+    def announce(self, entry: Entry[Any], posted: bool) -> None:
+        """An entry was posted, or became claimable."""
+        claimable = self._ledger.board.states[entry.seq] == OPEN
+        asked: dict[Seat, Interest] = {}
+        for bucket in self._router.lookup(entry):
+            for interest in bucket:
+                seat, pattern = interest.seat, interest.pattern
+                if seat.away_since is not None or not (claimable if interest.claim else posted):
+                    continue
+                if pattern.level is not None and pattern.level != entry.level:
+                    continue
+                # An actor is asked once. If it both claims and observes the entry, it claims.
+                if (interest.claim or seat not in asked) and self._wants(interest, entry):
+                    asked[seat] = interest
+        for interest in asked.values():
+            self.ask(interest.actor, entry, interest.claim)
+
+    def catch_up(self, seat: Seat) -> None:
+        """Ask an actor that has just joined about what it has missed."""
+        board, actor = self._ledger.board, self.actors[seat.name]
+        for claim in (True, False) if board.size else ():
+            state, since = (OPEN, 0) if claim else (None, seat.away_since or 0)
+            interests = [i for i in self._interests[seat.name] if i.claim == claim]
+            bare = [attrs.evolve(i.pattern, checks=()) for i in interests]
+            runs = [find(board, pattern, actor.desks, state, since=since) for pattern in bare]
+            for entry in list(merged(runs)):
+                if entry.seq not in seat.offers and entry.seq not in seat.declined:
+                    if any(self._covers(interest, entry) for interest in interests):
+                        self.ask(actor, entry, claim)
+
+    def _covers(self, interest: Interest, entry: Entry[Any]) -> bool:
+        bare = attrs.evolve(interest.pattern, checks=())
+        return matches(bare, entry, interest.actor.desks) and self._wants(interest, entry)
+
+    def _wants(self, interest: Interest, entry: Entry[Any]) -> bool:
+        actor, pattern = interest.actor, interest.pattern
+        if entry.author == actor.name and not (interest.claim or actor.own):
+            return False
+        if entry.audience is not None and not readable(entry, actor.name):
+            return False
+        if not (pattern.tests or pattern.checks):
+            return True
+        try:
+            return passes(pattern, entry)
+        except Exception as error:
+            self.blame(actor.name, entry, error)
+            return False
+
+    def ask(self, actor: Actor, entry: Entry[Any], claim: bool) -> None:
+        if actor.bid is None:
+            self._scribe.do("bid", actor.name, entry.seq, entry.priority, int(claim))
+        else:
+            self.record(actor, entry, claim, self.quote(actor, entry))
+
+    def quote(self, actor: Actor, entry: Entry[Any]) -> Bid | Exception | None:
+        """What the actor's `bid` function says now. Nothing is recorded."""
+        assert actor.bid is not None
+        try:
+            said = actor.bid(View(self._ledger, actor.name, actor.desk), entry)
+            if said is None:
+                return None
+            score, reason = (said.score, said.reason) if isinstance(said, Bid) else (said, "")
+            return Bid(finite(score, "a bid"), str(reason)[:MAX_KEY])
+        except Exception as error:
+            return error
+
+    def record(
+        self, actor: Actor, entry: Entry[Any], claim: bool, bid: Bid | Exception | None
+    ) -> None:
+        if isinstance(bid, Exception):
+            self.blame(actor.name, entry, bid)
+        said = (bid.score, int(claim), bid.reason) if isinstance(bid, Bid) else (None, int(claim))
+        self._scribe.do("bid", actor.name, entry.seq, *(said if said[-1] != "" else said[:2]))
+
+    def blame(self, name: str, entry: Entry[Any], error: Exception) -> None:
+        mishap = mishap_of(error)
+        self._scribe.explain(mishap)
+        self._scribe.do("fault", name, entry.seq, mishap.error, 1)

@@ -1,0 +1,345 @@
+"""A draft: writes that are visible to their author at once, and to the board when committed."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, TypedDict, TypeVar, Unpack
+
+import attrs
+
+from hivespace.board.lifecycle import BLOCKED, CLAIMED, CONSUMED, FAILED, OPEN, STATES
+from hivespace.board.pattern import Like, Pattern, matches
+from hivespace.board.search import claimable
+from hivespace.errors import BadInput, ClaimError, Conflict, TurnError
+from hivespace.records import limits
+from hivespace.records.chain import Change
+from hivespace.records.entry import GENERAL, Entry
+from hivespace.records.values import Packed
+from hivespace.scheduler.ledger import Ledger
+from hivespace.scheduler.view import Ref, Status, View, by_seq, merged, seq_of
+
+T = TypeVar("T")
+
+
+class PostOptions(TypedDict, total=False):
+    desk: str | None
+    """Default: the actor's desk, or `general` from outside."""
+    level: str | None
+    """Default: the lowest."""
+    cites: Iterable[Ref] | Ref
+    """What it rests on, beside the entry that woke the actor."""
+    after: Iterable[Ref] | Ref
+    """It can be claimed once all of these are consumed."""
+    parent: Ref | None
+    audience: Iterable[str] | None
+    """The only actors, beside its author, that may read or claim it."""
+    credibility: float
+    priority: float
+    key: str | None
+    """Unique on its desk for ever: a repeat posts nothing and returns the first entry."""
+    supersedes: Ref | None
+    """Replace an entry, or raise `Conflict` if it has been replaced already."""
+
+
+class Draft(View):
+    __slots__ = (
+        "_author",
+        "_bytes",
+        "_cause",
+        "_cursors",
+        "_holds",
+        "_moved",
+        "_open",
+        "_posts",
+        "_taken",
+        "_writes",
+    )
+
+    def __init__(
+        self, ledger: Ledger, author: str, desk: str, holds: Iterable[int], person: bool = False
+    ) -> None:
+        self._ledger = ledger
+        self._reader = None if person else author
+        self._desks = None if person else (desk, GENERAL)
+        self._hide = None
+        self.desk = desk
+        self._author = author
+        self._holds = holds
+        self._cause: tuple[int, ...] = ()
+        self._begin()
+
+    def _begin(self) -> None:
+        self._open = True
+        self._bytes = 0
+        self._writes: list[Entry[Any] | Change] = []
+        self._posts: list[Entry[Any]] = []
+        self._moved: dict[int, int] = {}
+        # Keys, superseded entries and answered questions, each of which can be taken once.
+        self._taken: dict[Any, Entry[Any]] = {}
+        self._cursors: dict[Pattern[Any], list[Any]] | None = None
+
+    def post(self, value: T, **options: Unpack[PostOptions]) -> Entry[T]:
+        """Put a value on the board, and return its entry."""
+        return self._post(self._ledger.board.kinds.pack(value), options)
+
+    def reply(self, question: Entry[Any], value: T, **options: Unpack[PostOptions]) -> Entry[T]:
+        """Post an answer to `question`. If it is a referral that you hold, the asker gets it."""
+        return self._reply(question, self._ledger.board.kinds.pack(value), options)
+
+    def claim(self, pattern: Like[T]) -> Entry[T] | None:
+        """Take the best claimable match now: highest priority, then oldest. None if none."""
+        self._check_open()
+        (wanted,) = self._claim_patterns([pattern])
+        found = [e for e in self._uncommitted() if self._fits(e, (wanted,), OPEN, None, 0)]
+        if (committed := self._next_claimable(wanted)) is not None:
+            found.append(committed)
+        if not found:
+            return None
+        entry = min(found, key=lambda e: (-e.priority, e.seq))
+        self._move(entry.seq, CLAIMED, ("claim", entry.seq))
+        return entry
+
+    def release(self, entry: Ref) -> None:
+        """Hand a claim back. No attempt is counted."""
+        seq = self._held(entry, "release")
+        self._move(seq, OPEN, ("release", seq))
+
+    def consume(self, entry: Ref) -> None:
+        """Finish a claimed entry with this turn, without waiting for the handler to return."""
+        seq = self._held(entry, "consume")
+        self._move(seq, CONSUMED, ("consume", seq))
+
+    def fail(self, entry: Ref, reason: str) -> None:
+        """Fail a claimed entry for good, and its dependants with it."""
+        seq = self._held(entry, "fail")
+        self._move(seq, FAILED, ("fail", seq, str(reason)[: limits.MAX_KEY]))
+
+    @property
+    def size(self) -> int:
+        return self._ledger.board.size + len(self._posts)
+
+    def status(self, entry: Ref) -> Status:
+        status, seq = super().status(entry), seq_of(entry)
+        if seq in self._moved:
+            mine = self._moved[seq] in (CLAIMED, CONSUMED)
+            status = attrs.evolve(status, holder=self._author if mine else None, fence=None)
+        if newer := self._taken.get(("supersedes", seq)):
+            status = attrs.evolve(status, superseded_by=newer.seq)
+        return status
+
+    def _post(self, packed: Packed, options: PostOptions) -> Entry[Any]:
+        ledger, posts = self._ledger, self._posts
+        self._bytes += packed.size
+        if (
+            not self._open
+            or len(posts) >= limits.MAX_TURN_POSTS
+            or self._bytes > limits.MAX_TURN_BYTES
+            or packed.kind == "Approval"
+        ):
+            self._check_post(packed)
+        seq = ledger.board.size + len(posts) + 1
+        desk, level, cites = self.desk, ledger.levels[0], self._cause
+        if not options:
+            entry: Entry[Any] = Entry(seq, desk, level, self._author, packed, ledger.now, cites)
+        else:
+            fields = self._checked(options)
+            desk, level = fields.pop("desk", desk), fields.pop("level", level)
+            if "cites" in fields:
+                cites = tuple(dict.fromkeys(cites + fields.pop("cites")))
+            entry = Entry(seq, desk, level, self._author, packed, ledger.now, cites, **fields)
+            if (first := self._reserve(entry)) is not entry:
+                return first
+        posts.append(entry)
+        self._writes.append(entry)
+        return entry
+
+    def _check_post(self, packed: Packed) -> None:
+        self._check_open()
+        if len(self._posts) >= limits.MAX_TURN_POSTS or self._bytes > limits.MAX_TURN_BYTES:
+            raise BadInput(
+                f"a turn may post at most {limits.MAX_TURN_POSTS:,} entries and "
+                f"{limits.MAX_TURN_BYTES >> 20} MiB; `await turn.sleep(0)` commits and goes on"
+            )
+        if self._reader is not None:
+            raise BadInput("only a person can post an Approval")
+
+    def _checked(self, options: PostOptions) -> dict[str, Any]:
+        fields: dict[str, Any] = {}
+        given: Any
+        for name, given in options.items():
+            if name not in PostOptions.__optional_keys__:
+                real = ", ".join(PostOptions.__annotations__)
+                raise BadInput(f"post has no option {name!r}; its options are: {real}")
+            if given is None:
+                continue
+            if name == "desk":
+                fields[name] = self._real_desk(given)
+            elif name == "level":
+                fields[name] = self._real_level(given)
+            elif name in ("cites", "after"):
+                refs = [given] if isinstance(given, Entry | int) else given
+                fields[name] = tuple(dict.fromkeys([self._known(ref, name) for ref in refs]))
+            elif name in ("parent", "supersedes"):
+                fields[name] = self._known(given, name)
+            elif name == "audience":
+                names = [given] if isinstance(given, str) else given
+                fields[name] = tuple(sorted({limits.checked_name(n, name) for n in names}))
+            elif name == "key":
+                if not isinstance(given, str) or len(given) > limits.MAX_KEY:
+                    raise BadInput(f"a key is a string of at most {limits.MAX_KEY:,} characters")
+                fields[name] = given
+            else:
+                fields[name] = limits.finite(given, name)
+        return fields
+
+    def _reserve(self, entry: Entry[Any]) -> Entry[Any]:
+        """Take the entry's key and what it supersedes, or give the entry that has the key."""
+        board = self._ledger.board
+        if entry.key is not None:
+            seq = board.keys.get((entry.desk, entry.key))
+            first = self._taken.get(("key", entry.desk, entry.key)) if seq is None else self._load(seq)
+            if first is not None:
+                if self._reader is not None and not self.sees(first):
+                    raise Conflict(f"the key {entry.key!r} belongs to an entry hidden from you")
+                return first
+        if entry.supersedes is not None:
+            if newer := self.status(entry.supersedes).superseded_by:
+                raise Conflict(
+                    f"entry {entry.supersedes} was already superseded by entry {newer}; "
+                    "read that one, and supersede it instead"
+                )
+            self._taken["supersedes", entry.supersedes] = entry
+        if entry.key is not None:
+            self._taken["key", entry.desk, entry.key] = entry
+        return entry
+
+    def _reply(self, question: Entry[Any], packed: Packed, options: PostOptions) -> Entry[Any]:
+        if not isinstance(question, Entry):
+            raise BadInput(f"reply takes the question's entry first, not {question!r:.80}")
+        seq = question.seq
+        referral = self._ledger.referrals.get(seq)
+        if not self._has(seq) or ("answer", seq) in self._taken:
+            referral = None
+        if referral and referral.expect not in (None, packed.kind):
+            raise BadInput(f"entry {seq} expects a {referral.expect}, not a {packed.kind}")
+        more = options.get("cites", ())
+        defaults: PostOptions = {
+            "desk": referral.home if referral else question.desk,
+            "parent": seq,
+            "audience": question.audience and (question.author, *question.audience),
+        }
+        cites = [seq, *([more] if isinstance(more, Entry | int) else more)]
+        entry = self._post(packed, {**defaults, **options, "cites": cites})
+        if referral:
+            self._taken["answer", seq] = entry
+            self._writes.append(("answer", seq, entry.seq))
+        return entry
+
+    def _claim_patterns(self, likes: Iterable[Any]) -> list[Pattern[Any]]:
+        patterns = list(self._patterns(list(likes)))
+        for pattern in patterns:
+            if pattern.desk not in (None, self.desk, GENERAL):
+                raise BadInput(
+                    f"{self._author} sits at {self.desk} and cannot claim at {pattern.desk}; "
+                    "use turn.refer to ask another desk"
+                )
+        return patterns
+
+    def _next_claimable(self, pattern: Pattern[Any]) -> Entry[Any] | None:
+        # The board stands still during a turn, so a run of claims can go on where it left off.
+        if self._cursors is None:
+            self._cursors = {}
+        fresh = [None, filter(self.sees, claimable(self._ledger.board, pattern, self._desks))]
+        cursor = fresh if pattern.tests else self._cursors.setdefault(pattern, fresh)
+        while cursor[0] is None or cursor[0].seq in self._moved:
+            cursor[0] = next(cursor[1], None)
+            if cursor[0] is None:
+                return None
+        return cursor[0]  # type: ignore[no-any-return]
+
+    def _has(self, seq: int) -> bool:
+        return self._moved[seq] == CLAIMED if seq in self._moved else seq in self._holds
+
+    def _held(self, entry: Ref, verb: str) -> int:
+        self._check_open()
+        seq = seq_of(entry)
+        if not self._has(seq):
+            raise claim_error(self, self._author, seq, verb)
+        return seq
+
+    def _move(self, seq: int, state: int, change: Change) -> None:
+        self._moved[seq] = state
+        self._writes.append(change)
+        if state == OPEN:
+            self._taken["released", seq] = self._load(seq)
+
+    def _check_open(self) -> None:
+        if not self._open:
+            raise TurnError(
+                f"{self._author} does not have the floor; `work` cannot use `turn`, so return "
+                "the result and write it in the handler"
+            )
+
+    def _load(self, seq: int) -> Entry[Any]:
+        board = self._ledger.board
+        return board.entry(seq) if seq <= board.size else self._posts[seq - board.size - 1]
+
+    def _state(self, seq: int) -> int:
+        if seq in self._moved:
+            return self._moved[seq]
+        board = self._ledger.board
+        if seq <= board.size:
+            return board.states[seq]
+        waits = (self._moved.get(s, s <= board.size and board.states[s]) for s in self._load(seq).after)
+        return OPEN if all(state == CONSUMED for state in waits) else BLOCKED
+
+    def _uncommitted(self) -> list[Entry[Any]]:
+        """What may be claimable in this draft though the board does not say so."""
+        released = [entry for key, entry in self._taken.items() if key[0] == "released"]
+        return self._posts + released
+
+    def _find(
+        self,
+        patterns: tuple[Pattern[Any], ...],
+        state: int | None,
+        cites: int | None,
+        since: int,
+        reverse: bool,
+    ) -> Iterator[Entry[Any]]:
+        found = super()._find(patterns, state, cites, since, reverse)
+        own = self._posts
+        if state is not None and self._moved:
+            found = (entry for entry in found if entry.seq not in self._moved)
+            own = sorted([*own, *map(self._load, self._moved)], key=by_seq)
+        if not own:
+            return found
+        mine = reversed(own) if reverse else iter(own)
+        fitting = (entry for entry in mine if self._fits(entry, patterns, state, cites, since))
+        return merged([found, fitting], reverse)
+
+    def _fits(
+        self,
+        entry: Entry[Any],
+        patterns: tuple[Pattern[Any], ...],
+        state: int | None,
+        cites: int | None,
+        since: int,
+    ) -> bool:
+        return (
+            entry.seq > since
+            and state in (None, self._state(entry.seq))
+            and (cites is None or cites in entry.cites)
+            and any(matches(pattern, entry, self._desks) for pattern in patterns)
+        )
+
+
+def claim_error(view: View, name: str, seq: int, verb: str) -> ClaimError:
+    """Why `name` cannot use a claim on this entry."""
+    start = f"{name} cannot {verb} entry {seq}"
+    if view.entry(seq) is None:
+        return ClaimError("unknown", f"{start}: there is no such entry")
+    status = view.status(seq)
+    now = f"{status.state} by {status.holder}" if status.holder else status.state
+    if name in view._ledger.missed.get(seq, ()):
+        return ClaimError("expired", f"{start}: its claim expired, and the entry is now {now}")
+    if status.state == STATES[CLAIMED]:
+        return ClaimError("foreign", f"{start}: it is held by {status.holder}, in another claim")
+    return ClaimError("unknown", f"{start}: nobody holds a claim on it; it is {now}")

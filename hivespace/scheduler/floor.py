@@ -1,0 +1,214 @@
+"""The floor: step one handler, then commit all that it did or none of it.
+
+Handlers are stepped by hand, in a thread that has no event loop. So a handler's cancel scope or
+task group has nothing to attach to and cannot reach the scheduler, and a turn costs no task switch.
+"""
+
+import contextlib
+import inspect
+import re
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+from hivespace.errors import TurnError
+from hivespace.records.entry import Entry
+from hivespace.records.mishap import mishap_of
+from hivespace.scheduler.activation import Activation, Pending
+from hivespace.scheduler.leave import Call, Leave
+from hivespace.scheduler.policy import Hide
+from hivespace.scheduler.referrals import refusal_to_ask
+from hivespace.scheduler.scribe import Scribe
+from hivespace.scheduler.settler import Settler
+from hivespace.scheduler.turn import Turn, spend_once
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+_FOREIGN = (
+    "a handler may await only turn.*, and has no event loop. Write `await turn.work(fn, *args)` "
+    "for `await fn(*args)`, `await turn.sleep(s)` for a sleep, `timeout=` for a cancel scope, and "
+    "`await turn.gather(...)` for a task group"
+)
+# How asyncio, trio, anyio and sniffio each say that they were called without a loop.
+_NO_LOOP = re.compile(r"(no running|no current|Not currently running on any asynchronous) event loop|async context")
+
+
+@attrs.frozen(eq=False)
+class Job:
+    """Work for the host to do. It may start once the records so far are durable."""
+
+    wait: Pending
+    call: Call
+    executor: "Executor | None"
+
+
+class Floor:
+    def __init__(self, scribe: Scribe, deps: Any) -> None:
+        self._scribe = scribe
+        self._ledger = scribe.ledger
+        self.deps = deps
+        self.settler = Settler(scribe, self.drop)
+        self.turns: dict[int, Turn] = {}  # of the activations that are away
+        self.jobs: dict[Pending, Job] = {}  # not yet handed to the host
+        self.ended: list[Pending] = []  # work that the host should stop, if it still runs
+        self.raised: Exception | None = None
+
+    def begin(self, name: str, entries: list[int], score: float | None, grant: Any = None) -> None:
+        """An activation's first turn."""
+        ledger = self._ledger
+        number = ledger.turns + 1
+        if grant is None:
+            self._scribe.do("start", number, name, entries, score)
+        else:
+            self._scribe.do("start", number, name, entries, score, grant)
+        activation = ledger.activations[number]
+        actor = self.settler.auction.actors[name]
+        turn = Turn(ledger, activation, self.deps)
+        if grant is not None:
+            turn.cue = ledger.board.kinds.untag(grant.get("cue"))
+            turn._hide = Hide(*grant["hide"]) if "hide" in grant else None
+        try:
+            if actor.batch and (actor.needs_entry or not activation.starting):
+                started = actor.handler(turn, list(map(ledger.board.entry, entries)))
+            elif entries and actor.takes_entry:
+                started = actor.handler(turn, ledger.board.entry(entries[0]))
+            else:
+                started = actor.handler(turn, None) if actor.needs_entry else actor.handler(turn)
+        except Exception as error:
+            self._fail(turn, error)
+            return
+        if inspect.iscoroutine(started):
+            turn._coroutine = started
+            self._step(turn, None)
+        else:
+            self._end(turn, None)
+
+    def resume(self, activation: Activation) -> None:
+        """A later turn, which continues with what the activation waited for."""
+        ledger, turn = self._ledger, self.turns.pop(activation.id)
+        assert turn._leave is not None
+        try:
+            result = turn._leave.result(turn, activation.waits[::-1])
+        except Exception as error:  # a recorded result no longer fits its class
+            result = error
+        self._scribe.do("resume", ledger.turns + 1, activation.seat.name, activation.id)
+        turn._begin()
+        turn._before = ledger.digest
+        self._step(turn, result)
+
+    def _step(self, turn: Turn, result: Any) -> None:
+        coroutine = turn._coroutine
+        assert coroutine is not None
+        try:
+            if result is not None and isinstance(result, Exception):
+                leave = coroutine.throw(result)
+            else:
+                leave = coroutine.send(result)
+        except StopIteration:
+            self._end(turn, None)
+        except Exception as error:
+            self._fail(turn, error)
+        else:
+            if type(leave) is Leave:
+                self._end(turn, leave)
+            else:
+                self._fail(turn, TurnError(f"{turn.actor} awaited something foreign: {_FOREIGN}"))
+
+    def _end(self, turn: Turn, leave: Leave[Any] | None) -> None:
+        try:
+            if leave is not None:
+                spend_once(leave)
+                waits = [(leaf, self._prepare(turn, leaf)) for leaf in leave.leaves()]
+            elif turn._made and (idle := [made for made in turn._made if not made.awaited]):
+                raise TurnError(f"{turn.actor} called turn.{idle[0].kind}(...) without `await`")
+        except Exception as error:
+            self._fail(turn, error)
+            return
+        scribe, which = self._scribe, turn._activation.id
+        turn._open = False
+        for write in turn._writes:
+            if isinstance(write, Entry):
+                scribe.post(write)
+            elif write[0] == "claim":
+                scribe.do(*write, which)
+            else:
+                scribe.do(*write)
+        if leave is None:
+            scribe.do("done", which)
+            return
+        turn._posts, turn._moved, turn._leave = [], {}, leave
+        turn._made = [made for made in turn._made if not made.awaited]
+        self.turns[which] = turn
+        for leaf, detail in waits:
+            self._wait(turn, leaf, detail)
+        if not waits:  # an empty gather still leaves the floor, for no time
+            scribe.do("wait", which, "sleep", None, 0, None)
+
+    def _prepare(self, turn: Turn, leaf: Leave[Any]) -> Any:
+        """Do the part of leaving that can still fail, and give the wait's detail."""
+        about = leaf.about
+        if leaf.kind == "sleep":
+            return None
+        if leaf.kind == "work":
+            return [about.name, about.arguments(self._ledger.board.kinds, self.deps)[0]]
+        if leaf.kind == "approve":
+            return [turn._post(about.packed, about.options).seq, about.to]
+        if leaf.kind == "refer":
+            hops = turn._activation.hops + 1
+            if refusal_to_ask(self._ledger, about.to, hops):
+                return [None, about.to]
+            seq = turn._post(about.packed, {**about.options, "desk": about.to}).seq
+            turn._writes.append(("refer", seq, turn.desk, hops, about.expect))
+            return [seq, about.to]
+        return (" and " if leaf.kind == "claim" else " or ").join(map(repr, about.patterns))
+
+    def _wait(self, turn: Turn, leaf: Leave[Any], detail: Any) -> None:
+        activation, kind = turn._activation, leaf.kind
+        self._scribe.do("wait", activation.id, kind, detail, leaf.takes, leaf.timeout)
+        wait = activation.waits[-1]
+        if kind == "work":
+            executor = self.settler.auction.actors[turn.actor].executor
+            self.jobs[wait] = Job(wait, leaf.about, executor)
+        elif kind in ("observe", "claim"):
+            self.settler.waiters.add(wait, turn, leaf.about)
+        elif kind == "refer" and detail[0] is None:
+            refusal = refusal_to_ask(self._ledger, detail[1], activation.hops + 1)
+            self._scribe.do("wake", activation.id, wait.index, "refused", refusal)
+
+    def _fail(self, turn: Turn, error: Exception) -> None:
+        """Discard the turn. Tokens spent, and the attempt at what it claimed, still count."""
+        if isinstance(error, RuntimeError) and _NO_LOOP.search(str(error)):
+            cause, error = error, TurnError(f"{turn.actor} used an event loop: {_FOREIGN}")
+            error.__cause__ = cause
+        self._close(turn)
+        activation, board = turn._activation, self._ledger.board
+        for write in turn._writes:
+            if isinstance(write, Entry):
+                continue
+            if write[0] == "spend":
+                self._scribe.do(*write)
+            elif write[0] == "claim" and write[1] <= board.size and write[1] not in activation.holds:
+                self._scribe.do(*write, activation.id)
+        self._scribe.abort(activation, mishap_of(error), final=isinstance(error, TurnError))
+        self.raised = error
+
+    def drop(self, thing: Activation | Pending) -> None:
+        """Let go of the code behind an activation that was aborted, or a wait that is over."""
+        if isinstance(thing, Activation):
+            if turn := self.turns.pop(thing.id, None):
+                self._close(turn)
+        elif thing.kind == "work" and not self.jobs.pop(thing, None):
+            if thing.takes is None and (thing.result or ["timeout"])[0] == "timeout":
+                self.ended.append(thing)
+
+    def close(self) -> None:
+        while self.turns:
+            self._close(self.turns.popitem()[1])
+
+    def _close(self, turn: Turn) -> None:
+        turn._open = False
+        if turn._coroutine is not None:
+            # Its `finally` blocks run, but it has lost the floor and nothing it does can count.
+            with contextlib.suppress(Exception):
+                turn._coroutine.close()

@@ -1,0 +1,183 @@
+"""The machine: one ledger, the team's code, and the moves that join them.
+
+A host gives it the time, results and requests, calls `perform` on each move, and stores the
+rows that it seals. Live runs, simulation, replay and exploration differ only in their host.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from hivespace.errors import BadInput
+from hivespace.records.mishap import Mishap, mishap_of
+from hivespace.scheduler.activation import Activation, Claim, Pending
+from hivespace.scheduler.arbiter import Arbiter, Award, Closing, Move
+from hivespace.scheduler.chooser import Chooser
+from hivespace.scheduler.floor import Floor
+from hivespace.scheduler.ledger import Ledger
+from hivespace.scheduler.plan import Actor, Plan
+from hivespace.scheduler.policy import KEEP, Bid
+from hivespace.scheduler.referrals import withdraw
+from hivespace.scheduler.scribe import Scribe
+
+
+class Machine:
+    def __init__(
+        self, ledger: Ledger, plan: Plan | None, deps: Any = None, chooser: Chooser | None = None
+    ) -> None:
+        self.ledger = ledger
+        self.plan = plan
+        self.scribe = Scribe(ledger)
+        self.floor = Floor(self.scribe, deps)
+        self.auction = self.floor.settler.auction
+        self.settle = self.floor.settler.settle
+        self.arbiter = Arbiter(ledger, dict(plan._policies) if plan else {}, chooser or Chooser())
+        self._requoted: set[tuple[str, int]] = set()
+
+    def seat(self, seed: int, simulate: bool) -> None:
+        """Bring the ledger in line with the plan. If they agree, nothing is recorded."""
+        ledger, plan, do = self.ledger, self.plan, self.scribe.do
+        assert plan is not None
+        settings = {
+            "desks": list(dict.fromkeys([*ledger.desks, *plan._desks])),
+            "levels": list(dict.fromkeys([*plan._levels, *ledger.levels])),
+            "max_hops": plan._max_hops,
+            "policies": {desk: type(policy).__name__ for desk, policy in plan._policies.items()},
+            "seed": seed,
+            "simulate": simulate,
+        }
+        if settings != ledger.settings:
+            do("team", settings)
+        for seat in ledger.seat_list:
+            if seat.retired is None and not seat.outside and seat.name not in plan._actors:
+                do("retire", seat.name, "absent")
+        for actor in plan._actors.values():
+            seat_now = ledger.seats.get(actor.name)
+            if seat_now and seat_now.retired == "retired":
+                self.auction.attach(actor)
+            else:
+                self._join(actor)
+        if self.scribe.changes:
+            self.settle()
+
+    def add(self, actor: Actor) -> None:
+        seat = self.ledger.seats.get(actor.name)
+        if seat and seat.retired is None:
+            raise BadInput(f"two actors are named {actor.name!r}; give one another with name=")
+        self._join(actor)
+        self.settle()
+
+    def _join(self, actor: Actor) -> None:
+        seat = self.ledger.seats.get(actor.name)
+        if not seat or seat.spec != actor.spec or seat.away_since is not None:
+            self.scribe.do("join", actor.name, actor.spec)
+        self.auction.attach(actor)
+
+    def is_turn(self, move: Move) -> bool:
+        if isinstance(move, Pending):
+            return move.on_due == "done" and move.activation.pending == 1
+        return isinstance(move, Award | Activation)
+
+    def perform(self, move: Move) -> None:
+        """Make the move, and seal its record."""
+        if isinstance(move, Award):
+            self._award(move)
+        elif isinstance(move, Pending):
+            self._fire(move)
+        elif isinstance(move, Activation):
+            self.floor.resume(move)
+        elif isinstance(move, Closing):
+            self.scribe.do("close", move.desk.name, move.reason)
+        else:
+            self._lapse(move)
+        self.settle()
+
+    def _award(self, award: Award) -> None:
+        seat, seq = award.seat, award.seq
+        actor, offer = self.auction.actors[seat.name], seat.offers.get(seq)
+        score = offer[0] if offer else None
+        if offer and actor.bid and (seat.name, seq) not in self._requoted:
+            # The board has moved on since the bid. If the bid has fallen, the desk decides again.
+            entry = self.ledger.board.entry(seq)
+            bid = self.auction.quote(actor, entry)
+            if not isinstance(bid, Bid) or bid.score < offer[0]:
+                self._requoted.add((seat.name, seq))
+                self.auction.record(actor, entry, offer[1], bid)
+                return
+        if self._requoted:
+            self._requoted.clear()
+        entries = [seq] if seq else []
+        if actor.batch and (seq or not seat.starts):
+            entries = sorted({*entries, *seat.offers})
+        if award.terms is not None and award.state is not KEEP:
+            desk = self.ledger.desks[award.terms["desk"]]
+            if award.state != desk.policy_state:
+                self.scribe.do("state", desk.name, award.state)
+        self.floor.begin(seat.name, entries, score, award.terms)
+
+    def _fire(self, wait: Pending) -> None:
+        ledger, activation = self.ledger, wait.activation
+        if wait.due is not None and wait.due > ledger.now:
+            ledger.now = wait.due  # an explorer let it come first
+        if wait.on_due == "done":
+            self.scribe.do("wake", activation.id, wait.index)
+            if not activation.pending:
+                self.floor.resume(activation)
+        elif wait.on_due == "lease":
+            lease = activation.seat.spec["lease"] / 1e6
+            self.revoke(activation, f"{wait.describe()} outlived the lease of {lease:g} s")
+        elif wait.kind == "refer":
+            detail = f"no answer from {wait.detail[1]} in {(wait.timeout or 0) / 1e6:g} s"
+            withdraw(self.scribe, wait.detail[0], "timeout", detail)
+        else:
+            self.scribe.do("wake", activation.id, wait.index, "timeout")
+
+    def revoke(self, activation: Activation, why: str) -> None:
+        self.scribe.abort(activation, Mishap("LeaseExpired", f"{why}, so its result is refused"))
+
+    def _lapse(self, claim: Claim) -> None:
+        mishap = Mishap("LeaseExpired", f"claim {claim.fence} was not renewed in time")
+        self.scribe.explain(mishap)
+        self.scribe.do("fault", claim.seat.name, claim.seq, mishap.error, 0)
+        self.scribe.miss(claim.seq, mishap)
+
+    def last_look(self) -> bool:
+        """Before a run stops, ask again about declined claims. True if that brought a bid."""
+        board = self.ledger.board
+        for seq, seats in self.ledger.bidders.items():
+            for seat in seats:
+                if seq in seat.declined and seat.away_since is None:
+                    actor, entry = self.auction.actors[seat.name], board.entry(seq)
+                    bid = self.auction.quote(actor, entry) if actor.bid else Bid(entry.priority)
+                    if isinstance(bid, Bid):
+                        self.auction.record(actor, entry, True, bid)
+        if not self.scribe.changes:
+            return False
+        self.settle()
+        return True
+
+    def worked(self, wait: Pending, value: Any, mishap: Mishap | None) -> None:
+        """Record what work gave. In simulation the handler gets it when its time is up."""
+        if wait.over:
+            return
+        if mishap is None:
+            try:
+                value = self.ledger.board.kinds.tag(value)
+            except BadInput as error:
+                mishap = mishap_of(BadInput(f"the result cannot be journaled: {error}"))
+        which, do = wait.activation.id, self.scribe.do
+        if mishap is None:
+            do("worked", which, wait.index, "value", value)
+        else:
+            self.scribe.explain(mishap._replace(message=""))
+            do("worked", which, wait.index, "error", [mishap.error, mishap.message])
+        if wait.takes is None:
+            do("wake", which, wait.index)
+        self.settle()
+
+    def rearm(self, waits: Iterable[Pending]) -> None:
+        """Start the clocks of these waits again, so that downtime counts against no lease."""
+        for wait in waits:
+            if wait.due is not None:
+                self.scribe.do("rearm", wait.activation.id, wait.index)
+        if self.scribe.changes:
+            self.settle()

@@ -1,0 +1,184 @@
+"""The plan: a team's desks, actors and policies, as code. It holds no run state."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
+
+import attrs
+
+from hivespace.board.pattern import Pattern, patterns_of
+from hivespace.errors import BadInput
+from hivespace.records import limits
+from hivespace.records.entry import GENERAL, Entry
+from hivespace.records.values import Kinds
+from hivespace.scheduler.policy import Bid, Policy
+from hivespace.scheduler.view import View, one_of
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+H = TypeVar("H")
+Bidder = Callable[[View, Entry[Any]], float | Bid | None]
+
+
+class ActorOptions(TypedDict, total=False):
+    name: str
+    """Default: the function's or class's name."""
+    desk: str
+    """Default: `general`."""
+    observes: Any
+    """A pattern, or a list of them: one activation for each matching entry."""
+    claims: Any
+    """A pattern, or a list of them: an activation, with the claim, while one is claimable."""
+    start: bool
+    """Activate each copy once when the run begins, as `handler(turn)`."""
+    batch: bool
+    """Observe all unseen entries in one activation, as a list."""
+    own: bool
+    """Observe its own posts too."""
+    bid: Bidder | None
+    copies: int
+    lease: float | None
+    """Seconds that any one `work` or `sleep` may take before its claims are freed."""
+    max_attempts: int
+    executor: "Executor | None"
+    """Where its plain `work` functions run."""
+
+
+@attrs.frozen(eq=False)
+class Actor:
+    name: str
+    desk: str
+    handler: Callable[..., Any]
+    takes_entry: bool
+    needs_entry: bool
+    observes: tuple[Pattern[Any], ...]
+    claims: tuple[Pattern[Any], ...]
+    batch: bool
+    own: bool
+    bid: Bidder | None
+    executor: "Executor | None"
+    spec: dict[str, Any]  # what the journal keeps
+
+    @property
+    def desks(self) -> tuple[str, ...]:
+        return (GENERAL,) if self.desk == GENERAL else (self.desk, GENERAL)
+
+
+class Plan:
+    def __init__(
+        self,
+        desks: Iterable[str] = (),
+        levels: Iterable[str] = (),
+        *,
+        types: Iterable[type] = (),
+        policies: Mapping[str, Policy] | None = None,
+        max_hops: int = 8,
+    ) -> None:
+        named = _names(desks, "desk")
+        self._desks = [GENERAL, *(desk for desk in named if desk != GENERAL)]
+        self._levels = _names(levels, "level") or ["base"]
+        self._max_hops = limits.whole(max_hops, "max_hops", 0, 100)
+        self._kinds = Kinds(types)
+        self._actors: dict[str, Actor] = {}
+        self._policies: dict[str, Policy] = {}
+        for desk, policy in (policies or {}).items():
+            self.policy(desk, policy)
+
+    def actor(self, **options: Unpack[ActorOptions]) -> Callable[[H], H]:
+        """A decorator that adds a handler, or a class with `act` and perhaps `bid`."""
+        return lambda handler: self.add(handler, **options)
+
+    def add(self, handler: H, **options: Unpack[ActorOptions]) -> H:
+        """Add a handler, or an object with `act` and perhaps `bid`, as an actor."""
+        actor = self._build(handler, options, self._kinds)
+        if actor.name in self._actors:
+            raise BadInput(f"two actors are named {actor.name!r}; give one another with name=")
+        self._actors[actor.name] = actor
+        return handler
+
+    def policy(self, desk: str, policy: Policy) -> None:
+        """Let `policy` decide who gets the floor at this desk."""
+        if isinstance(policy, type) or not callable(getattr(policy, "decide", None)):
+            raise BadInput(f"a policy is an object with decide(view, bids, state), not {policy!r}")
+        self._policies[one_of(desk, self._desks, "desk")] = policy
+
+    def types(self, *classes: type) -> None:
+        """Name value classes that no pattern does, so that a reopened journal can build them."""
+        for cls in classes:
+            self._kinds.learn(cls)
+
+    def _build(self, source: Any, options: ActorOptions, kinds: Kinds) -> Actor:
+        if unknown := options.keys() - ActorOptions.__optional_keys__:
+            real = ", ".join(ActorOptions.__annotations__)
+            raise BadInput(f"an actor has no option {min(unknown)!r}; its options are: {real}")
+        if isinstance(source, type):
+            source = source()
+        handler = getattr(source, "act", source)
+        if not callable(handler):
+            raise BadInput(f"an actor is a function or an object with `act`, not {source!r:.80}")
+        default_name = getattr(source, "__name__", type(source).__name__)
+        name = limits.checked_name(options.get("name", default_name), "an actor's name")
+        desk = one_of(options.get("desk", GENERAL), self._desks, "desk")
+        observes = self._checked(options.get("observes"), kinds)
+        claims = self._checked(options.get("claims"), kinds)
+        if any(pattern.desk not in (None, desk, GENERAL) for pattern in claims):
+            raise BadInput(f"{name} sits at {desk}, and can claim only there and at general")
+        batch, start = bool(options.get("batch")), bool(options.get("start"))
+        if batch and claims:
+            raise BadInput(f"{name}: batch= is for observers; take more with turn.claim")
+        alone, with_entry = _accepts(handler, 1), _accepts(handler, 2)
+        if not with_entry and (observes or claims or not alone):
+            raise BadInput(f"{name} must take (turn, entry), or (turn) if it only has start=True")
+        spec = {
+            "desk": desk,
+            "copies": limits.whole(options.get("copies", 1), "copies", 1, limits.MAX_COPIES),
+            "attempts": limits.whole(options.get("max_attempts", 3), "max_attempts", 1),
+            "lease": limits.optional_micros(options.get("lease"), "lease"),
+            "observes": list(map(repr, observes)) or None,
+            "claims": list(map(repr, claims)) or None,
+            "start": start or None,
+            "batch": batch or None,
+        }
+        return Actor(
+            name,
+            desk,
+            handler,
+            takes_entry=with_entry,
+            needs_entry=not alone,
+            observes=observes,
+            claims=claims,
+            batch=batch,
+            own=bool(options.get("own")),
+            bid=options.get("bid") or getattr(source, "bid", None),
+            executor=options.get("executor"),
+            spec={key: value for key, value in spec.items() if value is not None},
+        )
+
+    def _checked(self, like: Any, kinds: Kinds) -> tuple[Pattern[Any], ...]:
+        patterns = () if like is None else patterns_of(like)
+        for pattern in patterns:
+            if pattern.cls is not None:
+                kinds.learn(pattern.cls)
+            one_of(pattern.desk or GENERAL, self._desks, "desk")
+            one_of(pattern.level or self._levels[0], self._levels, "level")
+        return patterns
+
+
+def _names(names: Iterable[str], what: str) -> list[str]:
+    if isinstance(names, str):
+        raise BadInput(f"{what}s is a list of names, such as [{names!r}]")
+    found: dict[str, None] = {}
+    for name in names:
+        if limits.checked_name(name, f"a {what}") in found:
+            raise BadInput(f"the {what} {name!r} is listed twice")
+        found[name] = None
+    return list(found)
+
+
+def _accepts(handler: Callable[..., Any], count: int) -> bool:
+    try:
+        inspect.signature(handler).bind(*range(count))
+    except TypeError:
+        return False
+    return True

@@ -1,0 +1,79 @@
+"""The scribe: applies each change as it is made, and seals them into the next record."""
+
+from typing import Any
+
+from hivespace.records.canonical import encode
+from hivespace.records.chain import Change, Row, link
+from hivespace.records.entry import Entry
+from hivespace.records.mishap import Mishap
+from hivespace.scheduler.activation import Activation
+from hivespace.scheduler.ledger import CHANGES, Ledger
+
+_EXTRAS = ("after", "parent", "audience", "credibility", "priority", "key", "supersedes")
+_DEFAULTS = ((), None, None, 1.0, 0, None, None)
+NO_LIMIT = 2**31
+
+
+class Scribe:
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger = ledger
+        self.changes: list[Change] = []
+        self.rows: list[Row] = []  # sealed, and not yet taken by a store
+        self._errors: list[list[str]] = []
+
+    def do(self, *change: Any) -> None:
+        self.changes.append(change)
+        CHANGES[change[0]](self.ledger, *change[1:])
+
+    def post(self, entry: Entry[Any]) -> None:
+        """The `post` change, for an entry that is already built."""
+        e, packed = entry, entry._packed
+        change = ["post", e.seq, e.desk, e.level, e.author, packed.kind, packed.data, e.cites]
+        extras = (e.after, e.parent, e.audience, e.credibility, e.priority, e.key, e.supersedes)
+        if extras != _DEFAULTS:
+            named = zip(_EXTRAS, extras, _DEFAULTS, strict=True)
+            change.append({name: value for name, value, usual in named if value != usual})
+        self.changes.append(change)
+        self.ledger.add(entry)
+
+    def explain(self, mishap: Mishap) -> None:
+        """Attach a message and traceback, outside the hash, to the next change that blames."""
+        self._errors.append([mishap.message, mishap.traceback])
+        self.ledger.notes.append(self._errors[-1])
+
+    def miss(self, seq: int, mishap: Mishap, final: bool = False) -> None:
+        """Count an attempt at a held entry, then free it or fail it."""
+        attempts = self.ledger.claims[seq].seat.spec["attempts"]
+        self.do("miss", seq)
+        count = len(self.ledger.missed[seq])
+        if final or count >= attempts:
+            tries = f"{count} attempt{'s' * (count != 1)}"
+            self.do("fail", seq, f"{tries}, the last with {mishap.error}")
+        else:
+            self.do("release", seq)
+
+    def abort(self, activation: Activation, mishap: Mishap | None, final: bool = False) -> None:
+        """End an activation early. Without a mishap it is not to blame, and pays no attempt."""
+        for seq in list(activation.holds):
+            if mishap is None:
+                self.do("release", seq)
+            else:
+                self.miss(seq, mishap, final)
+        if mishap is None:
+            self.do("abort", activation.id, None, NO_LIMIT)
+        else:
+            self.explain(mishap)
+            retry = 0 if final else activation.seat.spec["attempts"]
+            self.do("abort", activation.id, mishap.error, retry)
+
+    def seal(self, cause: list[Change]) -> None:
+        """Close the record: `cause`, and then the changes made since it was set aside."""
+        ledger = self.ledger
+        body = encode((ledger.now, cause, self.changes))
+        note = None
+        if self._errors:
+            note, self._errors = encode({"errors": self._errors}), []
+        digest = link(ledger.digest, body)
+        self.rows.append((ledger.position + 1, body, digest, note))
+        self.changes = []
+        ledger.finish(digest)

@@ -1,0 +1,302 @@
+"""A view: the board as one reader sees it."""
+
+import heapq
+import random
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from operator import attrgetter
+from typing import Any, TypeVar, overload
+
+import attrs
+
+from hivespace.board.fold import Fold
+from hivespace.board.lifecycle import STATES, State
+from hivespace.board.pattern import ANY, Like, Pattern, patterns_of
+from hivespace.board.search import find, tally
+from hivespace.errors import BadInput
+from hivespace.records.entry import GENERAL, Entry, readable
+from hivespace.records.limits import whole
+from hivespace.scheduler.chooser import mix
+from hivespace.scheduler.ledger import Ledger
+from hivespace.scheduler.policy import Bid, Hide
+
+T = TypeVar("T")
+Ref = Entry[Any] | int
+by_seq = attrgetter("seq")
+
+
+@attrs.frozen
+class Status:
+    """Where an entry stands."""
+
+    state: State
+    holder: str | None = None
+    """The actor that holds it, or that consumed it."""
+    fence: int | None = None
+    attempts: int = 0
+    """How many holders failed at it."""
+    reason: str | None = None
+    """Why it failed or was withdrawn."""
+    superseded_by: int | None = None
+
+
+class View:
+    """Reads. An actor's view covers its desk and `general`, and keeps to audiences."""
+
+    __slots__ = ("_desks", "_hide", "_ledger", "_reader", "desk")
+
+    def __init__(self, ledger: Ledger, reader: str | None = None, desk: str = GENERAL) -> None:
+        self._ledger = ledger
+        self._reader = reader
+        self._desks = None if reader is None else (desk, GENERAL)
+        self._hide: Hide | None = None
+        self.desk = desk
+
+    @overload
+    def observe(
+        self,
+        pattern: Like[T],
+        *,
+        state: State | None = None,
+        cites: Ref | None = None,
+        since: Ref = 0,
+        last: int | None = None,
+    ) -> list[Entry[T]]: ...
+    @overload
+    def observe(
+        self,
+        pattern: list[Any] = ...,
+        *,
+        state: State | None = None,
+        cites: Ref | None = None,
+        since: Ref = 0,
+        last: int | None = None,
+    ) -> list[Entry[Any]]: ...
+    def observe(
+        self,
+        pattern: Any = ANY,
+        *,
+        state: State | None = None,
+        cites: Ref | None = None,
+        since: Ref = 0,
+        last: int | None = None,
+    ) -> list[Entry[Any]]:
+        """The matching entries, oldest first. They stay on the board for everyone.
+
+        `state` keeps those in one state, `cites` those that cite an entry, `since` those later
+        than an entry, and `last` the newest few.
+        """
+        cited = None if cites is None else seq_of(cites)
+        found = self._find(
+            self._patterns(pattern), _code(state), cited, seq_of(since), last is not None
+        )
+        if last is None:
+            return list(found)
+        return list(islice(found, whole(last, "last", 0)))[::-1]
+
+    def count(self, pattern: Any = ANY, *, state: State | None = None) -> int:
+        """How many entries `observe` would return."""
+        first, *others = patterns = self._patterns(pattern)
+        if self._reader is None and not (others or first.tests or first.checks):
+            return tally(self._ledger.board, first, None, _code(state))
+        return sum(1 for _ in self._find(patterns, _code(state), None, 0, False))
+
+    def entry(self, seq: int) -> Entry[Any] | None:
+        """The entry with this number, on any desk; None if there is none that this view sees."""
+        if type(seq) is not int or not 0 < seq <= self.size:
+            return None
+        entry = self._load(seq)
+        return entry if self.sees(entry) else None
+
+    def status(self, entry: Ref) -> Status:
+        ledger, seq = self._ledger, self._known(entry, "status")
+        claim = ledger.claims.get(seq)
+        consumer = ledger.consumers[seq] if seq < len(ledger.consumers) else 0
+        seat = claim.seat if claim else ledger.seat_list[consumer - 1] if consumer else None
+        return Status(
+            STATES[self._state(seq)],
+            seat.name if seat else None,
+            claim.fence if claim else None,
+            len(ledger.missed.get(seq, ())),
+            ledger.board.reasons.get(seq),
+            ledger.board.superseded.get(seq),
+        )
+
+    def sees(self, entry: Entry[Any]) -> bool:
+        """Whether the entry's audience, and the desk's policy, let this reader see it."""
+        reader, hide = self._reader, self._hide
+        if reader is None or entry.author == reader:
+            return True
+        if hide is not None and entry.seq > hide.after:
+            if entry.author in (self._ledger.seats if hide.authors is None else hide.authors):
+                return False
+        return readable(entry, reader)
+
+    def fold(self, fold: Fold[T]) -> T:
+        """The fold's value over the committed entries."""
+        ledger = self._ledger
+        cached = ledger.folds.get(fold)
+        if cached is None:
+            self._patterns(list(fold.patterns))
+            cached = [0, fold.initial()]
+        if cached[0] != ledger.board.size:
+            # Out of the cache while it changes: a reducer that raises may leave it half updated.
+            ledger.folds.pop(fold, None)
+            runs = [find(ledger.board, p, None, since=cached[0]) for p in fold.patterns]
+            for entry in merged(runs):
+                if fold.private or entry.audience is None:
+                    cached[1] = fold.reducer(cached[1], entry)
+            cached[0] = ledger.board.size
+        ledger.folds[fold] = cached
+        return cached[1]  # type: ignore[no-any-return]
+
+    @property
+    def size(self) -> int:
+        """The number of the latest entry."""
+        return self._ledger.board.size
+
+    @property
+    def now(self) -> float:
+        """The hive's clock in seconds. It stands still during a turn."""
+        return self._ledger.now / 1e6
+
+    @property
+    def turns(self) -> int:
+        return self._ledger.turns
+
+    @property
+    def tokens(self) -> int:
+        return self._ledger.tokens
+
+    @property
+    def digest(self) -> str:
+        """The hash of the latest record."""
+        return self._ledger.digest.hex()
+
+    @property
+    def random(self) -> random.Random:
+        """Dice from the seed and the journal position: the same again until the next record."""
+        return random.Random(mix(self._ledger.seed, self._ledger.position))
+
+    @property
+    def desks(self) -> list[str]:
+        return list(self._ledger.desks)
+
+    @property
+    def levels(self) -> list[str]:
+        return list(self._ledger.levels)
+
+    def actors(self, desk: str | None = None) -> list[str]:
+        """Who is seated, in order of arrival. Everyone sits at `general`."""
+        ledger = self._ledger
+        everyone = desk in (None, GENERAL)
+        seats = ledger.seat_list if everyone else ledger.desks[self._real_desk(desk)].seats
+        return [seat.name for seat in seats if seat.retired is None]
+
+    def is_actor(self, name: str) -> bool:
+        """Whether the name is, or ever was, an actor's. Any other author is a person."""
+        return name in self._ledger.seats
+
+    def in_flight(self, desk: str | None = None) -> list[str]:
+        """The actor of each activation that has begun and not ended, oldest first."""
+        seats = [activation.seat for activation in self._ledger.activations.values()]
+        return [seat.name for seat in seats if desk in (None, GENERAL, seat.desk.name)]
+
+    def bids(self, actor: str) -> list[Bid]:
+        """All of an actor's standing bids, oldest entry first."""
+        if actor not in self._ledger.seats:
+            raise BadInput(f"no actor is named {actor!r}; seated: {listing(self.actors())}")
+        offers = sorted(self._ledger.seats[actor].offers.items())
+        bids = [Bid(o[0], o[2], actor=actor, entry=self.entry(seq)) for seq, o in offers]
+        return [bid for bid in bids if bid.entry is not None]
+
+    def closed(self, desk: str) -> str | None:
+        """The reason that the desk's policy gave for closing it; None while it is open."""
+        return self._ledger.desks[self._real_desk(desk)].closed
+
+    def approvals(self) -> list[Entry[Any]]:
+        """The actions that wait for a person's answer, oldest first."""
+        return list(filter(self.sees, map(self._load, self._ledger.approvals)))
+
+    # A turn overrides the next three to show what it has done and not yet committed.
+
+    def _load(self, seq: int) -> Entry[Any]:
+        return self._ledger.board.entry(seq)
+
+    def _state(self, seq: int) -> int:
+        return self._ledger.board.states[seq]
+
+    def _find(
+        self,
+        patterns: tuple[Pattern[Any], ...],
+        state: int | None,
+        cites: int | None,
+        since: int,
+        reverse: bool,
+    ) -> Iterator[Entry[Any]]:
+        board = self._ledger.board
+        runs = [find(board, p, self._desks, state, cites, since, reverse) for p in patterns]
+        found = merged(runs, reverse)
+        return found if self._reader is None else filter(self.sees, found)
+
+    def _patterns(self, like: Any) -> tuple[Pattern[Any], ...]:
+        patterns = patterns_of(like)
+        if not patterns:
+            raise BadInput("an empty list of patterns matches nothing")
+        for pattern in patterns:
+            if pattern.cls is not None:
+                self._ledger.board.kinds.learn(pattern.cls)
+            if pattern.desk is not None:
+                self._real_desk(pattern.desk)
+            if pattern.level is not None:
+                self._real_level(pattern.level)
+        return patterns
+
+    def _real_desk(self, desk: str | None) -> str:
+        return one_of(desk, self._ledger.desks, "desk")
+
+    def _real_level(self, level: str) -> str:
+        return one_of(level, self._ledger.levels, "level")
+
+    def _known(self, entry: Ref, where: str) -> int:
+        seq = seq_of(entry)
+        if self.entry(seq) is None:
+            raise BadInput(f"{where}: there is no entry {seq} that this reader can see")
+        return seq
+
+
+def seq_of(entry: Ref) -> int:
+    if isinstance(entry, Entry):
+        return entry.seq
+    if type(entry) is not int:
+        raise BadInput(f"expected an entry or its number, not {entry!r:.80}")
+    return entry
+
+
+def one_of(name: str | None, real: Iterable[str], what: str) -> str:
+    if not isinstance(name, str) or name not in real:
+        raise BadInput(f"there is no {what} {name!r}; the {what}s are: {listing(real)}")
+    return name
+
+
+def listing(names: Iterable[str], most: int = 30) -> str:
+    names = list(names)
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return (", ".join(names[:most]) or "none") + more
+
+
+def merged(runs: list[Iterator[Entry[Any]]], reverse: bool = False) -> Iterator[Entry[Any]]:
+    """Ordered runs as one, with an entry that is in several given once."""
+    return runs[0] if len(runs) == 1 else _once(heapq.merge(*runs, key=by_seq, reverse=reverse))
+
+
+def _once(entries: Iterable[Entry[Any]]) -> Iterator[Entry[Any]]:
+    previous = 0
+    for entry in entries:
+        if entry.seq != previous:
+            previous = entry.seq
+            yield entry
+
+
+def _code(state: State | None) -> int | None:
+    return None if state is None else STATES.index(one_of(state, STATES, "state"))
