@@ -1,0 +1,151 @@
+"""What a simulated agent does with a task: it lets time pass, spends tokens, and sometimes errs."""
+
+import math
+import random
+
+from attrs import frozen
+
+from hivespace import Entry, Turn
+
+from ..delm import Job, Note, Report, Task
+from .scenario import Costs
+from .workload import Step, micros
+
+RIGHT, WRONG = "done", "done wrongly"
+
+
+@frozen
+class Span:
+    """A stretch of one agent's time, in microseconds, posted so that the journal accounts for it.
+
+    `activity` is "task", "dead end", "verifying" or "relay". `about` numbers the dead end.
+    """
+
+    copy: int
+    activity: str
+    task: int
+    start: int
+    end: int
+    round: int = 0
+    about: int = 0
+    context: int = 0
+
+
+@frozen
+class Relay:
+    """A worker needs the coordinator, to be handed its task or to hand in the result."""
+
+    task: int
+    handing_in: bool
+
+
+@frozen
+class Relayed:
+    task: int
+
+
+class Crash(Exception):
+    """A simulated agent died."""
+
+
+def task_of(steps: tuple[Step, ...], numbers: dict[str, int], index: int) -> Task:
+    # Ids that differ only in case are different tasks, and the number keeps them from merging.
+    step = steps[index]
+    return Task(f"{index} {step.id}", tuple(f"{numbers[p]} {p}" for p in step.after))
+
+
+def number_of(subject: str) -> int:
+    return int(subject.partition(" ")[0])
+
+
+@frozen
+class Agent:
+    """The `solve` and `verify` of a DeLM team, and the coordinator's handler."""
+
+    steps: tuple[Step, ...]
+    spawns: dict[int, list[Task]]
+    costs: Costs
+    seed: int
+    verifies: bool
+    relays: bool
+
+    async def solve(self, turn: Turn, job: Job) -> Report:
+        costs, index = self.costs, number_of(job.subject)
+        if self.relays and job.rejected is None:
+            await self._relay(turn, Relay(index, handing_in=False))
+        turn.spend(tokens=costs.task_tokens + job.tokens)
+        notes = await self._meet_dead_end(turn, job, index)
+
+        seconds, wrong, crashes = self.steps[index].duration, False, False
+        if costs.noise or costs.wrong_rate or costs.crash_rate:
+            dice = self._dice("solve", turn, job)
+            sigma = math.sqrt(math.log1p(costs.noise**2))
+            seconds *= dice.lognormvariate(-(sigma**2) / 2, sigma)
+            wrong, crashes = dice.random() < costs.wrong_rate, dice.random() < costs.crash_rate
+            if crashes:
+                # Under a lease a dead agent is only silent, and nobody knows until it runs out.
+                seconds = costs.lease + 1 if costs.lease else seconds * dice.random()
+        await self._pass(turn, "task", index, seconds, context=job.tokens)
+        if crashes:
+            raise Crash(f"while working on {self.steps[index].id!r}")
+        result = Note(WRONG if wrong else RIGHT, kind="result")
+        return Report([*notes, result], self.spawns.get(index, ()))
+
+    async def verify(self, turn: Turn, job: Job, report: Report) -> str | None:
+        costs, index = self.costs, number_of(job.subject)
+        if self.verifies:
+            turn.spend(tokens=costs.verify_tokens)
+            if costs.verify_cost:
+                await self._pass(turn, "verifying", index, costs.verify_cost)
+            chance = (
+                costs.verify_accuracy if report.notes[-1].gist == WRONG else costs.false_rejects
+            )
+            if chance and self._dice("verify", turn, job).random() < chance:
+                return "the result looks wrong"
+        if self.relays:
+            await self._relay(turn, Relay(index, handing_in=True))
+        return None
+
+    async def coordinate(self, turn: Turn, request: Entry[Relay]) -> None:
+        whole = micros(self.costs.coordinator_cost)
+        part = whole - whole // 2 if request.value.handing_in else whole // 2
+        if request.value.handing_in:
+            turn.spend(tokens=self.costs.coordinator_tokens)
+        await turn.sleep(part / 1e6)
+        turn.reply(request, Relayed(request.value.task))
+
+    async def _relay(self, turn: Turn, request: Relay) -> None:
+        start = micros(turn.now)
+        await turn.refer(turn.desk, request, expect=Relayed)
+        if micros(turn.now) > start:
+            turn.post(Span(turn.copy, "relay", request.task, start, micros(turn.now)))
+
+    async def _meet_dead_end(self, turn: Turn, job: Job, index: int) -> list[Note]:
+        costs = self.costs
+        if not costs.dead_end_rate:
+            return []
+        # A dead end lies in the task, so every agent and every try meets the same one.
+        dice = random.Random(f"dead end/{self.seed}/{index}")
+        if dice.random() >= costs.dead_end_rate:
+            return []
+        which = dice.randrange(costs.dead_ends)
+        note = Note(f"approach {which} leads nowhere", kind="failure")
+        if any(shown.value.text == note.gist for shown in job.notes):
+            return []
+        if not (job.rejected and note in job.rejected.notes):
+            await self._pass(turn, "dead end", index, costs.dead_end_cost, about=which)
+        return [note]
+
+    async def _pass(
+        self, turn: Turn, activity: str, task: int, seconds: float, about: int = 0, context: int = 0
+    ) -> None:
+        # Posted beforehand, because a turn that crashes or loses its lease posts nothing.
+        start = micros(turn.now)
+        end = start + micros(min(seconds, self.costs.lease or seconds))
+        turn.post(Span(turn.copy, activity, task, start, end, turn.cue or 0, about, context))
+        await turn.sleep(seconds)
+
+    def _dice(self, purpose: str, turn: Turn, job: Job) -> random.Random:
+        """Dice that belong to one try at one task, so every strategy meets the same luck."""
+        try_ = f"{turn.desk}/{job.subject}/{turn.attempt}/{job.rejections}"
+        return random.Random(f"{purpose}/{self.seed}/{try_}")

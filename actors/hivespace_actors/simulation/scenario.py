@@ -1,0 +1,201 @@
+"""The settings of a simulation. Each has one name, as a flag and as a key in a TOML file."""
+
+import difflib
+import math
+import tomllib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from attrs import field, fields, fields_dict, frozen
+
+from hivespace import BadInput
+
+from .files import read_text
+from .generators import SHAPES
+from .workload import MAX_SECONDS, MAX_TASKS, shown
+
+STRATEGIES = ("delm", "central", "rounds", "isolated")
+MAX_WORKERS = 1_000_000
+MAX_RUNS = 100_000
+
+
+def _setting(default: Any, parse: Callable[[Any], Any]) -> Any:
+    """`parse` returns the value, or raises ValueError with what it should have been."""
+    return field(default=default, metadata={"parse": parse})
+
+
+def _whole(least: int, most: int = 10**9) -> Callable[[Any], int]:
+    def parse(value: Any) -> int:
+        if type(value) is not int or not least <= value <= most:
+            raise ValueError(f"a whole number from {least:,} to {most:,}")
+        return value
+
+    return parse
+
+
+def _number(least: float, most: float, unit: str) -> Callable[[Any], float]:
+    def parse(value: Any) -> float:
+        if type(value) not in (int, float) or not least <= value <= most or math.isnan(value):
+            raise ValueError(f"{unit} from {least:g} to {most:,.0f}")
+        return float(value)
+
+    return parse
+
+
+_seconds = _number(0, MAX_SECONDS, "seconds")
+_chance = _number(0, 1, "a probability")
+
+
+def _of_type(kind: type, wanted: str) -> Callable[[Any], Any]:
+    def parse(value: Any) -> Any:
+        if type(value) is not kind:
+            raise ValueError(wanted)
+        return value
+
+    return parse
+
+
+def _listed(value: Any) -> list[Any]:
+    if isinstance(value, str):
+        return value.replace(",", " ").lower().split()
+    return value if isinstance(value, list) else [value]
+
+
+def _strategies(value: Any) -> tuple[str, ...]:
+    names = [n for name in _listed(value) for n in (STRATEGIES if name == "all" else [name])]
+    if not names or any(name not in STRATEGIES for name in names):
+        raise ValueError(f"all, or some of {', '.join(STRATEGIES)}")
+    return tuple(dict.fromkeys(names))
+
+
+def _workers(value: Any) -> tuple[int, ...]:
+    counts = [
+        int(n) if isinstance(n, str) and n.isdecimal() and len(n) < 10 else n
+        for n in _listed(value)
+    ]
+    if not counts or any(type(n) is not int or not 1 <= n <= MAX_WORKERS for n in counts):
+        raise ValueError(f"a number from 1 to {MAX_WORKERS:,}, or a list such as 1,2,4,8")
+    return tuple(dict.fromkeys(counts))
+
+
+def _shape(value: Any) -> str:
+    if not isinstance(value, str) or value.lower() not in SHAPES:
+        raise ValueError(f"one of {', '.join(SHAPES)}")
+    return value.lower()
+
+
+@frozen(kw_only=True)
+class Costs:
+    """How the simulated agents behave. At the defaults nothing fails and only tasks take time."""
+
+    coordinator_cost: float = _setting(0.0, _seconds)
+    verify_cost: float = _setting(0.0, _seconds)
+    verify_accuracy: float = _setting(1.0, _chance)
+    false_rejects: float = _setting(0.0, _chance)
+    verify_all: bool = _setting(False, _of_type(bool, "true or false"))
+    retries: int = _setting(2, _whole(0, 1_000))
+    wrong_rate: float = _setting(0.0, _chance)
+    crash_rate: float = _setting(0.0, _chance)
+    lease: float | None = _setting(None, _number(1e-6, MAX_SECONDS, "seconds"))
+    max_attempts: int = _setting(3, _whole(1, 1_000))
+    noise: float = _setting(0.0, _number(0, 10, "a coefficient of variation"))
+    dead_ends: int = _setting(5, _whole(1))
+    dead_end_rate: float = _setting(0.0, _chance)
+    dead_end_cost: float = _setting(60.0, _seconds)
+    task_tokens: int = _setting(2_000, _whole(0))
+    gist_tokens: int = _setting(100, _whole(1))
+    verify_tokens: int = _setting(500, _whole(0))
+    coordinator_tokens: int = _setting(500, _whole(0))
+    context_budget: int = _setting(8_000, _whole(0))
+
+
+@frozen(kw_only=True)
+class Scenario:
+    """A workload, the runs to make on it, and the costs. No strategy means the bare queue."""
+
+    file: str | None = _setting(None, _of_type(str, "a path in quotes"))
+    generate: str | None = _setting(None, _shape)
+    tasks: int = _setting(200, _whole(1, MAX_TASKS))
+    width: int = _setting(8, _whole(1, MAX_TASKS))
+    duration: float = _setting(60.0, _number(0, 1e6, "seconds"))
+    arrival_rate: float = _setting(0.0, _number(1e-5, 1e6, "tasks a second"))
+    strategy: tuple[str, ...] = _setting((), _strategies)
+    workers: tuple[int, ...] = _setting((4,), _workers)
+    repeats: int = _setting(1, _whole(1, MAX_RUNS))
+    seed: int = _setting(0, _whole(-(2**63), 2**63 - 1))
+    costs: Costs = Costs()
+
+    @property
+    def runs(self) -> int:
+        return max(1, len(self.strategy)) * len(self.workers) * self.repeats
+
+
+SETTINGS = {
+    each.name: each.metadata["parse"]
+    for each in (*fields(Scenario), *fields(Costs))
+    if each.metadata
+}
+
+
+def load_scenario(path: str | None, flags: Mapping[str, Any]) -> Scenario:
+    """The scenario in the TOML file at `path`, if any, overridden by the flags that are not None."""
+    values = _read_toml(path) if path else {}
+    given = {name: value for name, value in flags.items() if value is not None}
+    if "file" in given or "generate" in given:
+        replaced = ["file", "generate", *(_OF_GENERATORS if "file" in given else ())]
+        values = {name: value for name, value in values.items() if name not in replaced}
+    values |= {name: _parsed(name, value, _flag(name)) for name, value in given.items()}
+
+    if ("file" in values) == ("generate" in values):
+        raise BadInput(
+            "name one workload: a file of tasks, or --generate with one of " + ", ".join(SHAPES)
+        )
+    for name in _OF_GENERATORS:
+        if "file" in values and name in values:
+            raise BadInput(f"{_flag(name)} shapes a generated workload; drop it, or use --generate")
+    costs = {name: values.pop(name) for name in fields_dict(Costs) if name in values}
+    if costs or "generate" in values:
+        values.setdefault("strategy", ("delm",))
+    scenario = Scenario(**values, costs=Costs(**costs))
+    if scenario.runs > MAX_RUNS:
+        raise BadInput(f"that is {scenario.runs:,} runs, and the limit is {MAX_RUNS:,}")
+    return scenario
+
+
+_OF_GENERATORS = ("tasks", "width", "duration", "arrival_rate")
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def _parsed(name: str, value: Any, place: str) -> Any:
+    try:
+        return SETTINGS[name](value)
+    except ValueError as wanted:
+        raise BadInput(f"{place} must be {wanted}, not {shown(value)}") from None
+
+
+def _read_toml(path: str) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(read_text(path).replace("\r\n", "\n").replace("\r", "\n"))
+    except ValueError as error:
+        raise BadInput(f"{path}: this is not valid TOML: {error}") from None
+    except RecursionError:
+        raise BadInput(f"{path}: it is nested too deeply; settings are plain values") from None
+    values = {}
+    for key, value in table.items():
+        name = key.lower().replace("-", "_")
+        if name not in SETTINGS:
+            close = difflib.get_close_matches(name[:100], SETTINGS, 1)
+            advice = f"did you mean {close[0]}?" if close else f"there are: {', '.join(SETTINGS)}"
+            if isinstance(value, dict):
+                advice = "settings stand at the top of the file, in no table"
+            raise BadInput(f"{path}: there is no setting {shown(key)}; {advice}")
+        if name in values:
+            raise BadInput(f"{path}: {name} is set twice; keep one")
+        values[name] = _parsed(name, value, f"{path}: {key}")
+    if "file" in values:
+        values["file"] = str(Path(path).parent / values["file"])
+    return values
