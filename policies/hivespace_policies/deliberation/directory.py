@@ -1,0 +1,110 @@
+"""The directory: who knows what, judged by what each member deposited and who built on it."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import attrs
+
+from hivespace_policies.deliberation.quorum import Standing
+from hivespace_policies.deliberation.salience import decay
+from hivespace_policies.deliberation.settings import whole
+from hivespace_policies.deliberation.traces import (
+    Defer,
+    Evidence,
+    Object,
+    Propose,
+    Question,
+    Refute,
+    Support,
+    Trace,
+)
+from hivespace_policies.deliberation.transcript import Move, Transcript, in_force
+
+Affinities = Mapping[str, Mapping[str, int]]
+MAX_WEIGHT = 1_000_000
+
+
+@attrs.frozen(kw_only=True)
+class Directory:
+    """Gives the floor sooner to whoever knows the contested topic and has taken no side on it.
+
+    The three weights and `discredit` are in tenths. The topic last deferred is the contested one
+    while fewer than `defer_cap` deferrals are live (None: always).
+    """
+
+    half_life: int = attrs.field(default=20, validator=whole(1, optional=False))
+    window: int = attrs.field(default=30, validator=whole(1, optional=False))
+    specialisation: int = attrs.field(default=30, validator=whole(0, optional=False))
+    credibility: int = attrs.field(default=20, validator=whole(0, optional=False))
+    prior: int = attrs.field(default=10, validator=whole(0, optional=False))
+    discredit: int = attrs.field(default=20, validator=whole(0, optional=False))
+    floor: int = attrs.field(default=1000, validator=whole(0, optional=False))
+    defer_cap: int | None = attrs.field(default=None, validator=whole(1))
+
+    def weights(self, transcript: Transcript, topic: str, affinities: Affinities) -> dict[str, int]:
+        """The weight on `topic` of each member who has any claim to it, in desk order."""
+        moves = [move for move in self._live(transcript) if move.by_member]
+        depositors = {move.seq: move.author for move in moves if _deposit(move.trace)}
+        on_topic: set[int] = set()  # deposits that name the topic, or that were cited for it
+        special: Counter[str] = Counter()
+        credit: Counter[str] = Counter()
+        deferred = set()
+        for move in moves:
+            if move.trace.topic != topic:
+                continue
+            fresh = decay(transcript.rows - move.row, self.half_life)
+            if worth := _deposit(move.trace):
+                special[move.author] += worth * fresh // 1000
+                on_topic.add(move.seq)
+            cited = [s for s in move.trace.cites if depositors.get(s, move.author) != move.author]
+            on_topic.update(cited)
+            credit.update({depositors[seq]: fresh for seq in cited})
+            if type(move.trace) is Defer:
+                deferred.add(move.author)
+        for move in moves:
+            target = move.trace.target or 0
+            if type(move.trace) is Object and target in on_topic:
+                fresh = decay(transcript.rows - move.row, self.half_life)
+                if depositors[target] != move.author:
+                    credit[depositors[target]] -= self.discredit * fresh // 10
+
+        weights = {}
+        for member in transcript.members:
+            declared = 10 * min(affinities.get(member, {}).get(topic, 0), 100)
+            credibility = max(credit[member], 0)
+            if special[member] or credibility or declared:
+                weight = (
+                    self.specialisation * special[member]
+                    + self.credibility * credibility
+                    + self.prior * declared
+                ) // 10
+                weights[member] = 0 if member in deferred else min(weight, MAX_WEIGHT)
+        return weights
+
+    def knower(
+        self, transcript: Transcript, standings: Sequence[Standing], affinities: Affinities
+    ) -> str | None:
+        """The member who earns the `knows` bonus, if any does."""
+        moves = self._live(transcript)
+        topic = self._contested(moves, standings)
+        if topic is None or not (weights := self.weights(transcript, topic, affinities)):
+            return None
+        holder = max(weights, key=weights.__getitem__)
+        said = {type(m.trace) for m in moves if m.author == holder and m.trace.topic == topic}
+        return holder if weights[holder] >= self.floor and said <= {Evidence, Question} else None
+
+    def _contested(self, moves: Sequence[Move], standings: Sequence[Standing]) -> str | None:
+        deferrals = [move.trace.topic for move in moves if type(move.trace) is Defer]
+        if deferrals and (self.defer_cap is None or len(deferrals) < self.defer_cap):
+            return deferrals[-1]
+        uncarried = [standing for standing in standings if not standing.carries]
+        return max(uncarried, key=lambda standing: standing.score).topic if uncarried else None
+
+    def _live(self, transcript: Transcript) -> Sequence[Move]:
+        return in_force(transcript.recent(self.window))
+
+
+def _deposit(trace: Trace) -> int:
+    if type(trace) is Evidence:
+        return 1000
+    return 600 if trace.cites and type(trace) in (Propose, Support, Refute) else 0

@@ -1,0 +1,37 @@
+"""Checks on a policy's settings, so that a mistake is named where it was made."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import attrs
+
+from hivespace import BadInput
+
+Validator = Callable[[Any, "attrs.Attribute[Any]", Any], None]
+
+
+def whole(least: int, *, optional: bool = True) -> Validator:
+    def check(owner: Any, field: "attrs.Attribute[Any]", value: Any) -> None:
+        if not (type(value) is int and value >= least) and not (optional and value is None):
+            raise BadInput(
+                f"{type(owner).__name__}'s {field.name} must be a whole number from {least}, "
+                f"not {value!r:.80}"
+            )
+
+    return check
+
+
+def switch(owner: Any, field: "attrs.Attribute[Any]", value: Any) -> None:
+    if type(value) is not bool:
+        raise BadInput(
+            f"{type(owner).__name__}'s {field.name} must be True or False, not {value!r:.80}"
+        )
+
+
+def roster(members: Iterable[str] | None) -> tuple[str, ...] | None:
+    if members is None:
+        return None
+    names = () if isinstance(members, str) or not isinstance(members, Iterable) else tuple(members)
+    if not names or not all(isinstance(n, str) for n in names) or len(set(names)) < len(names):
+        raise BadInput(f"members must list actors' names, each once, not {members!r:.80}")
+    return names
