@@ -1,0 +1,76 @@
+"""The approval policy: rules, a default, and who is asked."""
+
+from collections.abc import Iterable, Mapping
+from typing import Literal, get_args
+
+import attrs
+
+from hivespace import BadInput
+from hivespace_policies.approval.scope import ApprovalRequest, Effect, inside
+
+Verdict = Literal["allow", "deny", "ask"]
+
+
+@attrs.frozen
+class Rule:
+    """A verdict for the requests that match every condition given.
+
+    `name` matches a named target exactly; `root` matches the paths under it.
+    """
+
+    verdict: Verdict
+    effect: Effect | None = attrs.field(default=None, kw_only=True)
+    verb: str | None = attrs.field(default=None, kw_only=True)
+    name: str | None = attrs.field(default=None, kw_only=True)
+    root: str | None = attrs.field(default=None, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        # A misspelt deny rule would match nothing, silently, so refuse every one that cannot match.
+        if self.verdict not in get_args(Verdict):
+            raise BadInput(f"a rule's verdict is 'allow', 'deny' or 'ask', not {self.verdict!r}")
+        if self.effect not in (None, *get_args(Effect)):
+            raise BadInput(f"a rule's effect is 'read_only' or 'mutating', not {self.effect!r}")
+        if self.name is not None and self.root is not None:
+            raise BadInput("a target is a name or a path, so a rule takes name= or root=, not both")
+        if self.root is not None and not inside(self.root, self.root):
+            raise BadInput(f"no path is under the root {self.root!r}: it is empty or holds '..'")
+
+    def matches(self, request: ApprovalRequest) -> bool:
+        return (
+            self.effect in (None, request.effect)
+            and self.verb in (None, request.verb)
+            and (self.name is None or (not request.path and self.name == request.target))
+            and (self.root is None or (request.path and inside(self.root, request.target)))
+        )
+
+
+def _rules(rules: Iterable[Rule]) -> tuple[Rule, ...]:
+    return tuple(rules)
+
+
+@attrs.frozen
+class ApprovalPolicy:
+    """Rules in any order (deny beats allow beats ask), and what happens when none matches.
+
+    `approver` is the person asked, unless `desk_approvers` names another for the request's desk.
+    A grant that would last longer than `max_grant_ttl` seconds is ignored.
+    """
+
+    rules: tuple[Rule, ...] = attrs.field(default=(), converter=_rules)
+    default: Literal["deny", "ask"] = "ask"
+    approver: str = "operator"
+    desk_approvers: Mapping[str, str] = attrs.Factory(dict)
+    allow_grants: bool = True
+    max_grant_ttl: float | None = None
+    enabled: bool = True
+
+    def __attrs_post_init__(self) -> None:
+        if self.default not in ("deny", "ask"):
+            raise BadInput(
+                f"the default is 'deny' or 'ask', not {self.default!r}; what needs no approval "
+                "takes a rule, such as Rule('allow', effect='read_only')"
+            )
+        if not all(isinstance(rule, Rule) for rule in self.rules):
+            raise BadInput("every rule must be a Rule, such as Rule('deny', verb='delete')")
+        if self.max_grant_ttl is not None and not self.max_grant_ttl >= 0:
+            raise BadInput(f"max_grant_ttl is seconds from 0, not {self.max_grant_ttl!r}")

@@ -1,0 +1,148 @@
+"""The log: every row of every conversation, indexed so that reading costs what is read.
+
+It holds private rows too. Only `Transcript` shows it to anybody.
+"""
+
+from bisect import insort
+from collections import defaultdict
+from typing import Any, TypeAlias
+
+import attrs
+
+from hivespace import Entry, Fold
+from hivespace_policies.conversation.dispatch import Place
+from hivespace_policies.conversation.rows import DEFAULT_TOPIC, Row
+from hivespace_policies.conversation.values import Artifact, Message, Refiled, Relay
+
+NAMED_IN_FEEDTHROUGH = 5
+
+Voice: TypeAlias = tuple[str, frozenset[str] | None]  # an author, and who may hear
+
+
+@attrs.define
+class Strand:
+    """Rows in order, and again by voice: a reader's count is then one bisection for each voice."""
+
+    seqs: list[int] = attrs.Factory(list)
+    voices: dict[Voice, list[int]] = attrs.Factory(dict)
+
+    def add(self, row: Row) -> None:
+        self.seqs.append(row.seq)
+        self.voices.setdefault((row.author, row.participants), []).append(row.seq)
+
+
+@attrs.define
+class Log:
+    rows: dict[int, Row] = attrs.Factory(dict)
+    # A place's own rows: a channel's top-level rows, or a thread's replies.
+    places: dict[Place, Strand] = attrs.Factory(lambda: defaultdict(Strand))
+    # What a channel shows: its top-level rows and the first reply to each.
+    channels: dict[str, Strand] = attrs.Factory(lambda: defaultdict(Strand))
+    # Every row that is or was under a topic, by desk.
+    topics: dict[str, dict[str, list[int]]] = attrs.Factory(lambda: defaultdict(dict))
+    refiled: dict[int, list[tuple[int, str]]] = attrs.Factory(dict)
+    superseded: dict[int, int] = attrs.Factory(dict)
+    # The length of each unsettled aside, by desk and participants.
+    asides: dict[str, dict[frozenset[str], int]] = attrs.Factory(lambda: defaultdict(dict))
+    _writing: tuple[object, ...] = ()
+    _written: list[tuple[int, str]] = attrs.Factory(list)
+
+    def add(self, row: Row) -> None:
+        if not row.text.strip():
+            return
+        root = self.rows.get(row.parent or 0)
+        if root is None or root.desk != row.desk:
+            root = None  # its parent is a task, say, which no conversation shows
+        topic = row.topic or self._inherited_topic(root)
+        row = self.rows[row.seq] = attrs.evolve(row, topic=topic, parent=root and root.seq)
+        siblings = self.places[Place(row.desk, row.parent)]
+        if root is None or (root.parent is None and not siblings.seqs):
+            self.channels[Place(row.desk).desk].add(row)
+        siblings.add(row)
+        self._file(row, topic)
+        if row.supersedes is not None:
+            self.superseded[row.supersedes] = row.seq
+        if row.role != "system":
+            self._track_asides(row)
+
+    def _inherited_topic(self, root: Row | None) -> str:
+        if root is None or root.audience is not None:
+            return DEFAULT_TOPIC  # a private root's topic is private
+        return self.refiled[root.seq][-1][1] if root.seq in self.refiled else root.topic
+
+    def _file(self, row: Row, topic: str) -> None:
+        insort(self.topics[Place(row.desk).desk].setdefault(topic, []), row.seq)
+
+    def _track_asides(self, row: Row) -> None:
+        unsettled = self.asides[Place(row.desk).desk]
+        if row.participants is None:
+            for participants in [group for group in unsettled if row.author in group]:
+                del unsettled[participants]
+        elif len(row.participants) > 1:
+            unsettled[row.participants] = unsettled.get(row.participants, 0) + 1
+
+    def take(self, entry: Entry[Any]) -> "Log":
+        """The reducer: add what one entry means."""
+        value = entry.value
+        row = Row(
+            entry.seq,
+            entry.author,
+            value if isinstance(value, str) else "",
+            entry.desk,
+            parent=entry.parent,
+            audience=entry.audience,
+            supersedes=entry.supersedes,
+        )
+        if isinstance(value, Message):
+            said = {name: getattr(value, name) for name in _COPIED}
+            self.add(attrs.evolve(row, **said))
+        elif isinstance(value, Refiled):
+            self._refile(row, value)
+        elif isinstance(value, Relay):
+            self._relay(row, value)
+        elif isinstance(value, Artifact):
+            self._feed_through(row, value)
+        else:
+            self.add(row)
+        return self
+
+    def _refile(self, by: Row, move: Refiled) -> None:
+        row = self.rows.get(move.message)
+        # The new topic is shown to the message's readers, so they must be the record's readers.
+        if row and move.topic.strip() and by.participants in (None, row.participants):
+            earlier = self.refiled.setdefault(row.seq, [])
+            if move.topic != row.topic and all(topic != move.topic for _, topic in earlier):
+                self._file(row, move.topic)
+            earlier.append((by.seq, move.topic))
+
+    def _relay(self, row: Row, relay: Relay) -> None:
+        source = self.rows.get(relay.source)
+        if source is None or source.audience is not None:
+            return
+        if relay.leg == "refused":
+            text = f"the referral of ^{source.seq} to {relay.to} was refused: {relay.note}"
+            self.add(attrs.evolve(row, text=text, role="system", topic=source.topic))
+        elif relay.leg in ("forward", "return"):
+            quoted = {name: getattr(source, name) for name in ("author", *_COPIED)}
+            quoted["to"] = (relay.to,) if relay.to else ()
+            self.add(attrs.evolve(row, via=source.desk, **quoted))
+
+    def _feed_through(self, row: Row, artifact: Artifact) -> None:
+        """Keep one system row for all the artifacts that a turn writes."""
+        writing = (artifact.turn or -row.seq, row.author, row.desk, row.audience)
+        if writing != self._writing:
+            self._writing, self._written = writing, []
+        self._written.append((row.seq, f"{artifact.name:.60} v{artifact.version} (^{row.seq})"))
+        text = "wrote " + ", ".join(name for _, name in self._written[:NAMED_IN_FEEDTHROUGH])
+        if len(self._written) > NAMED_IN_FEEDTHROUGH:
+            text += f" and {len(self._written) - NAMED_IN_FEEDTHROUGH} more"
+        first = self._written[0][0]
+        if first == row.seq:
+            self.add(attrs.evolve(row, text=text, role="system", supersedes=None))
+        else:
+            self.rows[first] = attrs.evolve(self.rows[first], text=text)
+
+
+_COPIED = ("text", "topic", "to", "value_at", "refused")
+
+LOG: Fold[Log] = Fold([Message, str, Refiled, Relay, Artifact], Log, Log.take, private=True)

@@ -1,0 +1,189 @@
+"""The roster: who can be named, and which desks they sit at."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Literal
+
+import attrs
+
+from hivespace import BadInput
+
+GENERAL = "general"
+
+TargetKind = Literal["agent", "person", "desk", "everyone"]
+
+
+def is_general(desk: str | None) -> bool:
+    return desk is None or (desk.isascii() and desk.lower() in ("", "main", GENERAL))
+
+
+def _names(names: Iterable[str]) -> tuple[str, ...]:
+    if isinstance(names, str):
+        raise BadInput(f"expected a list of names, not the string {names!r}: write [{names!r}]")
+    return tuple(names)
+
+
+@attrs.frozen
+class Agent:
+    """A member that the scheduler runs. `about` is what its peers and a selector are told."""
+
+    id: str
+    name: str = ""
+    about: str = ""
+
+
+@attrs.frozen
+class Person:
+    """Somebody outside the hive. `id` is the author of their posts."""
+
+    id: str
+    label: str = attrs.field(default=attrs.Factory(lambda self: self.id, takes_self=True))
+
+
+@attrs.frozen
+class Desk:
+    """A desk's members, lead first unless `order` rearranges them, and how it picks a responder."""
+
+    id: str
+    name: str = attrs.field(default=attrs.Factory(lambda self: self.id, takes_self=True))
+    description: str = ""
+    members: tuple[str, ...] = attrs.field(default=(), converter=_names)
+    mode: Literal["lead", "auto"] = "lead"
+    order: tuple[str, ...] = attrs.field(default=(), converter=_names)
+
+
+@attrs.frozen
+class Target:
+    """What a mention points at."""
+
+    kind: TargetKind
+    id: str = ""
+
+
+def _agents(agents: Iterable[Agent | str]) -> tuple[Agent, ...]:
+    listed = _names(agents) if isinstance(agents, str) else agents
+    return tuple(Agent(one) if isinstance(one, str) else one for one in listed)
+
+
+def _people(people: Iterable[Person | str]) -> tuple[Person, ...]:
+    listed = _names(people) if isinstance(people, str) else people
+    return tuple(Person(one) if isinstance(one, str) else one for one in listed)
+
+
+def _desks(desks: Iterable[Desk]) -> tuple[Desk, ...]:
+    return tuple(desks)
+
+
+@attrs.frozen
+class Roster:
+    """Agents, people and desks. It is checked when it is made, so every roster is valid."""
+
+    agents: tuple[Agent, ...] = attrs.field(default=(), converter=_agents)
+    people: tuple[Person, ...] = attrs.field(default=(), converter=_people)
+    desks: tuple[Desk, ...] = attrs.field(default=(), converter=_desks)
+    retired: tuple[str, ...] = attrs.field(default=(), converter=_names)
+
+    def __attrs_post_init__(self) -> None:
+        _check_ids("agent", [agent.id for agent in self.agents])
+        _check_ids("person", [person.id for person in self.people])
+        _check_ids("desk", [desk.id for desk in self.desks])
+        for desk in self.desks:
+            self._check_desk(desk)
+
+    def _check_desk(self, desk: Desk) -> None:
+        if not desk.name.strip():
+            raise BadInput(f"desk {desk.id!r} has a blank name; give it one or leave it out")
+        if (is_general(desk.id) or is_general(desk.name)) and not desk.id == desk.name == "General":
+            raise BadInput(
+                f"desk {desk.id!r}: 'main' and 'general' both mean the general desk; rename this "
+                "one, or describe the general desk as Desk('General')"
+            )
+        if desk.mode not in ("lead", "auto"):
+            raise BadInput(f"desk {desk.id!r}: mode is 'lead' or 'auto', not {desk.mode!r}")
+        seated = set(desk.members) - set(self.retired)
+        if desk.order and Counter(m for m in desk.order if m not in self.retired) != Counter(seated):
+            raise BadInput(
+                f"desk {desk.id!r}: order must name each member once ({', '.join(sorted(seated))})"
+            )
+
+    def add_desk(self, desk: Desk) -> "Roster":
+        """This roster with one more desk, after those it has."""
+        return attrs.evolve(self, desks=(*self.desks, desk))
+
+    def add_member(self, desk: str, agent: str) -> "Roster":
+        """This roster with `agent` seated last at `desk`."""
+        old = self.desk(desk)
+        if old is None:
+            real = ", ".join(one.id for one in self.desks) or "none"
+            raise BadInput(f"there is no desk {desk!r}; the desks are: {real}")
+        order = dict.fromkeys((*old.order, agent)) if old.order else ()
+        new = attrs.evolve(old, members=(*old.members, agent), order=order)
+        return attrs.evolve(self, desks=[new if one is old else one for one in self.desks])
+
+    @cached_property
+    def active(self) -> tuple[str, ...]:
+        """The ids of the agents that are listed and not retired."""
+        return tuple(agent.id for agent in self.agents if agent.id not in self.retired)
+
+    def desk(self, reference: str | None) -> Desk | None:
+        """Find a desk by exact id, then by exact name. A name that several share is an error."""
+        if is_general(reference):
+            reference = "General"
+        found = [desk for desk in self.desks if desk.id == reference]
+        found = found or [desk for desk in self.desks if desk.name == reference]
+        if len(found) > 1:
+            ids = ", ".join(desk.id for desk in found)
+            raise BadInput(f"several desks are named {reference!r}; use an id: {ids}")
+        return found[0] if found else None
+
+    def members(self, desk: str | None) -> tuple[str, ...]:
+        """The active agents at a desk, lead first. All of them are present on the general desk."""
+        found = self.desk(desk)
+        seated = (found.order or found.members) if found else ()
+        if is_general(desk):
+            seated += self.active
+        active = set(self.active)
+        return tuple(member for member in dict.fromkeys(seated) if member in active)
+
+    @cached_property
+    def slugs(self) -> dict[str, str]:
+        """Each person's id, and a one-word handle for them that no other person has."""
+        handles: dict[str, str] = {}
+        for person in self.people:
+            stem = "_".join(re.findall("[A-Za-z0-9]+", person.label)).lower()
+            slug, number = stem, 1
+            while slug and slug in handles.values():
+                number += 1
+                slug = f"{stem}_{number}"
+            handles[person.id] = slug
+        return handles
+
+    def resolve(self, word: str, *, desks_only: bool = False) -> Target | None:
+        """The one target that `word` names, ignoring case. None if there are none or several."""
+        targets = self._aliases.get(word.lower(), ())
+        found = [target for target in targets if target.kind == "desk" or not desks_only]
+        return found[0] if len(found) == 1 else None
+
+    @cached_property
+    def _aliases(self) -> dict[str, set[Target]]:
+        named: list[tuple[Target, tuple[str, ...]]] = [
+            (Target("everyone"), ("everyone", "channel", "here")),
+            *((Target("agent", a.id), (a.id, a.name)) for a in self.agents if a.id in self.active),
+            *((Target("person", p.id), (p.label, self.slugs[p.id])) for p in self.people),
+            *((Target("desk", desk.id), (desk.id, desk.name)) for desk in self.desks),
+        ]
+        aliases: dict[str, set[Target]] = {}
+        for target, words in named:
+            for word in filter(None, words):
+                aliases.setdefault(word.lower(), set()).add(target)
+        return aliases
+
+
+def _check_ids(what: str, ids: list[str]) -> None:
+    for name, times in Counter(ids).items():
+        if not name.strip():
+            raise BadInput(f"the roster has a blank {what} id; give every {what} one")
+        if times > 1:
+            raise BadInput(f"the roster lists the {what} {name!r} {times} times; list it once")

@@ -1,0 +1,166 @@
+"""One reader's view of the log. Every rule about who sees which row is applied here."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+
+import attrs
+
+from hivespace import Turn, View
+from hivespace_policies.conversation.dispatch import Place
+from hivespace_policies.conversation.log import LOG, Log, Strand
+from hivespace_policies.conversation.rows import Role, Row, Stub, Thread, admits, with_stubs
+
+WINDOW = 30
+
+
+class Transcript:
+    """The conversations, as one agent may read them. With no `reader`, as a person reads them.
+
+    `Transcript(rows, reader)` needs no hive; `transcript(view)` reads a board.
+    """
+
+    def __init__(self, rows: Iterable[Row] = (), reader: str | None = None) -> None:
+        self.reader = reader
+        self._log = Log()
+        for row in sorted(rows, key=lambda row: row.seq):
+            self._log.add(row)
+        self.through = max(self._log.rows, default=0)
+        self._view: View | None = None
+
+    def row(self, seq: int) -> Row | None:
+        """The row at an address, however old, if the reader may see it."""
+        row = self._log.rows.get(seq)
+        return self._as_read(row) if row and self._shows(row) else None
+
+    def channel(
+        self, desk: str | None = None, *, window: int = WINDOW, before: int | None = None
+    ) -> list[Row | Stub]:
+        """The desk's latest top-level rows and the first reply to each, oldest first."""
+        strand = self._log.channels.get(Place(desk).desk, Strand())
+        return self._project(self._latest(strand.seqs, window, before))
+
+    def thread(
+        self, root: int, *, window: int = WINDOW, before: int | None = None
+    ) -> list[Row | Stub]:
+        """The latest of a root and its direct replies, oldest first."""
+        if (row := self._log.rows.get(root)) is None:
+            return []
+        rows = self._latest(self._strand(Place(row.desk, root)).seqs, window, before)
+        return self._project(self._latest([root], window - len(rows), before) + rows)
+
+    def between(
+        self, place: Place, after: int, before: int, skip: Iterable[int] = ()
+    ) -> list[Row | Stub]:
+        """The place's own rows strictly between two addresses, less those in `skip`."""
+        seqs, skipped = self._strand(place).seqs, set(skip)
+        span = seqs[bisect_right(seqs, after) : bisect_left(seqs, before)]
+        if place.thread in self._log.rows and after < place.thread < before:
+            span.insert(0, place.thread)
+        return self._project(self._latest([s for s in span if s not in skipped], len(span), None))
+
+    def count(self, place: Place, *, after: int = 0, own: bool = True) -> int:
+        """How many of the place's own rows after `after` the reader may see."""
+        return sum(
+            max(0, shown - bisect_right(seqs, after))
+            for author, seqs, shown in self._voices(self._strand(place))
+            if own or author != self.reader
+        )
+
+    def places(self) -> list[Place]:
+        """The conversations that hold a row that the reader may see, oldest first."""
+        return [place for place, strand in self._log.places.items() if any(self._voices(strand))]
+
+    def summary(self, root: int) -> Thread | None:
+        """The thread under `root`, if the reader may see the root and at least one reply."""
+        row = self._log.rows.get(root)
+        voices = list(self._voices(self._strand(Place(row.desk, root)))) if row else []
+        if not voices or not (opening := self.row(root)):
+            return None
+        return Thread(
+            opening,
+            count=sum(shown for _, _, shown in voices),
+            latest=max(seqs[shown - 1] for _, seqs, shown in voices),
+            participants=tuple(dict.fromkeys([opening.author, *(name for name, _, _ in voices)])),
+        )
+
+    def threads(self, desk: str | None = None) -> list[Thread]:
+        """The desk's threads, the most recently active first."""
+        here = Place(desk).desk
+        found = (self.summary(p.thread) for p in self._log.places if p.thread and p.desk == here)
+        return sorted(filter(None, found), key=lambda thread: -thread.latest)
+
+    def topics(self, desk: str | None = None) -> list[str]:
+        """The desk's topics that hold a row that the reader may see, by name."""
+        names = self._log.topics.get(Place(desk).desk, {})
+        return sorted(name for name in names if self.topic(name, desk, window=1))
+
+    def topic(self, name: str, desk: str | None = None, *, window: int = WINDOW) -> list[Row]:
+        """The latest rows now filed under a topic, in or out of threads, oldest first."""
+        seqs = self._log.topics.get(Place(desk).desk, {}).get(name, [])
+        filed = (row for row in map(self.row, reversed(seqs)) if row and row.topic == name)
+        return list(islice(filed, max(window, 0)))[::-1]
+
+    def scan(self, keep: Callable[[Row], object]) -> Iterator[Row]:
+        """Every row that the reader may see and `keep` accepts, newest first, as it was posted.
+
+        `keep` runs first, as it is the cheaper test, and so must keep nothing that it is shown.
+        """
+        return (row for row in filter(keep, reversed(self._log.rows.values())) if self._shows(row))
+
+    def _strand(self, place: Place) -> Strand:
+        return self._log.places.get(place) or Strand()
+
+    def _present(self, seq: int) -> bool:
+        """Whether the entry is early enough, and not concealed from this turn by a policy."""
+        return seq <= self.through and (self._view is None or self._view.entry(seq) is not None)
+
+    def _shows(self, row: Row) -> bool:
+        return admits(row.participants, self.reader) and self._present(row.seq)
+
+    def _voices(self, strand: Strand) -> Iterator[tuple[str, list[int], int]]:
+        """Each voice that the reader hears: its author, its rows, and how many are shown."""
+        for (author, participants), seqs in strand.voices.items():
+            if admits(participants, self.reader):
+                # A policy conceals an author's rows from some point on, so bisection finds it.
+                shown = len(seqs)
+                if not self._present(seqs[-1]):
+                    shown = bisect_left(seqs, True, key=lambda seq: not self._present(seq))
+                if shown:
+                    yield author, seqs, shown
+
+    def _latest(self, seqs: list[int], window: int, before: int | None) -> list[Row]:
+        end = self.through + 1 if before is None else min(before, self.through + 1)
+        rows = (self._log.rows[seqs[index]] for index in reversed(range(bisect_left(seqs, end))))
+        placed = (r for r in rows if not admits(r.participants, self.reader) or self._shows(r))
+        return list(islice(placed, max(window, 0)))[::-1]
+
+    def _project(self, rows: list[Row]) -> list[Row | Stub]:
+        lines = with_stubs(rows, self.reader)
+        return [self._as_read(line) if isinstance(line, Row) else line for line in lines]
+
+    def _as_read(self, row: Row) -> Row:
+        """Add what was learnt after the row was posted, as far as the reader may know it."""
+        moves = reversed(self._log.refiled.get(row.seq, ()))
+        topic = next((topic for seq, topic in moves if self._present(seq)), row.topic)
+        newer = self._log.rows.get(self._log.superseded.get(row.seq, 0))
+        role: Role = row.role
+        if self._view is not None and role == "agent" and not self._view.is_actor(row.author):
+            role = "operator" if row.author == "operator" else "person"
+        superseded_by = newer.seq if newer and self._shows(newer) else None
+        return attrs.evolve(row, topic=topic, role=role, superseded_by=superseded_by)
+
+
+def transcript(view: View, reader: str | None = None, *, through: int | None = None) -> Transcript:
+    """The committed conversations on a board, for `reader`, as they stood at entry `through`.
+
+    A turn reads as its own actor. Any other view reads as a person unless it names an agent.
+    """
+    made = Transcript((), reader_of(view, reader))
+    made._log, made._view = view.fold(LOG), view
+    made.through = view.size if through is None else min(through, view.size)
+    return made
+
+
+def reader_of(view: View, reader: str | None) -> str | None:
+    return view.actor if isinstance(view, Turn) else reader
