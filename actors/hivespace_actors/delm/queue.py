@@ -1,4 +1,4 @@
-"""How tasks enter the queue: parents first, once for each subject, and only if someone can do them."""
+"""How tasks enter the queue: parents first, once for each subject, if someone can do them."""
 
 from collections.abc import Container, Iterable, Sequence
 from typing import Any
@@ -79,8 +79,10 @@ class Registrar:
     async def act(self, turn: Turn, first: Entry[Any]) -> None:
         # Taking all of them lets a task name a parent that was posted after it.
         entries = [first]
-        while more := turn.claim([Task, str]):
-            entries.append(more)
+        for kind in (Task, str):
+            while more := turn.claim(kind):
+                entries.append(more)
+        entries.sort(key=lambda entry: (-entry.priority, entry.seq))
         tasks = [Task(e.value) if isinstance(e.value, str) else e.value for e in entries]
         new, faults = plan(tasks, context_of(turn, turn.desk).tasks, self.skills)
         for index, fault in faults.items():

@@ -6,7 +6,7 @@ from typing import Any
 from attrs import field, frozen
 
 from hivespace import BadInput, Bid, Grant, Team, Turn, View, Wait, match
-from hivespace_policies.admission import Rules
+from hivespace_policies.admission import Note, Rules
 
 from .context import context_of
 from .job import Job
@@ -16,7 +16,7 @@ from .worker import Worker
 
 Solve = Callable[[Turn, Job], Awaitable[Report]]
 Verify = Callable[[Turn, Job, Report], Awaitable[str | None]]
-TYPES = (Task, Queued, Source, Gist, Passage, Rejection)
+TYPES = (Task, Queued, Source, Gist, Passage, Rejection, Report, Note)
 
 
 def _about_four_characters_each(text: str) -> int:

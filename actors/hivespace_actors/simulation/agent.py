@@ -103,18 +103,21 @@ class Agent:
             if chance and self._dice("verify", turn, job).random() < chance:
                 return "the result looks wrong"
         if self.relays:
+            turn.spend(tokens=costs.coordinator_tokens)
             await self._relay(turn, Relay(index, handing_in=True))
         return None
 
     async def coordinate(self, turn: Turn, request: Entry[Relay]) -> None:
         whole = micros(self.costs.coordinator_cost)
         part = whole - whole // 2 if request.value.handing_in else whole // 2
-        if request.value.handing_in:
-            turn.spend(tokens=self.costs.coordinator_tokens)
         await turn.sleep(part / 1e6)
         turn.reply(request, Relayed(request.value.task))
 
     async def _relay(self, turn: Turn, request: Relay) -> None:
+        # A round trip that takes no time would still reorder tasks that end at the same instant,
+        # and a comparison would then show a difference that no cost explains.
+        if not self.costs.coordinator_cost:
+            return
         start = micros(turn.now)
         await turn.refer(turn.desk, request, expect=Relayed)
         if micros(turn.now) > start:

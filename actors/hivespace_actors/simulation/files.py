@@ -27,16 +27,17 @@ def read_workload(path: str | os.PathLike[str]) -> Workload:
     return Workload.of(name, (_read_json if _JSON_START.match(text) else read_csv)(name, text))
 
 
-def read_text(name: str) -> str:
+def read_text(name: str, limit: int = MAX_BYTES) -> str:
     try:
         with open(name, "rb") as file:
             # A pipe or a device has no size, so the read is bounded as well.
-            too_large = os.fstat(file.fileno()).st_size > MAX_BYTES
-            data = b"" if too_large else file.read(MAX_BYTES + 1)
+            too_large = os.fstat(file.fileno()).st_size > limit
+            data = b"" if too_large else file.read(limit + 1)
     except OSError as error:
         raise BadInput(f"{name}: cannot read it: {error.strerror}") from None
-    if too_large or len(data) > MAX_BYTES:
-        raise BadInput(f"{name}: it is larger than the limit of {MAX_BYTES // 2**20} MiB")
+    if too_large or len(data) > limit:
+        size = f"{limit >> 20} MiB" if limit >> 20 else f"{limit >> 10} KiB"
+        raise BadInput(f"{name}: it is larger than the limit of {size}")
     try:
         text = data.decode(_encoding(data))
     except UnicodeDecodeError:

@@ -1,9 +1,8 @@
 """The settings of a simulation. Each has one name, as a flag and as a key in a TOML file."""
 
 import difflib
-import math
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +15,10 @@ from .generators import SHAPES
 from .workload import MAX_SECONDS, MAX_TASKS, shown
 
 STRATEGIES = ("delm", "central", "rounds", "isolated")
+BARE = "queue"  # what runs when no strategy is named
 MAX_WORKERS = 1_000_000
 MAX_RUNS = 100_000
+MAX_SCENARIO_BYTES = 16 * 2**10  # tomllib takes quadratic time and memory over a long dotted key
 
 
 def _setting(default: Any, parse: Callable[[Any], Any]) -> Any:
@@ -36,7 +37,7 @@ def _whole(least: int, most: int = 10**9) -> Callable[[Any], int]:
 
 def _number(least: float, most: float, unit: str) -> Callable[[Any], float]:
     def parse(value: Any) -> float:
-        if type(value) not in (int, float) or not least <= value <= most or math.isnan(value):
+        if type(value) not in (int, float) or not least <= value <= most:
             raise ValueError(f"{unit} from {least:g} to {most:,.0f}")
         return float(value)
 
@@ -45,6 +46,10 @@ def _number(least: float, most: float, unit: str) -> Callable[[Any], float]:
 
 _seconds = _number(0, MAX_SECONDS, "seconds")
 _chance = _number(0, 1, "a probability")
+
+
+def _rate(value: Any) -> float:
+    return 0.0 if value == 0 else _number(1e-5, 1e6, "0, or tasks a second")(value)
 
 
 def _of_type(kind: type, wanted: str) -> Callable[[Any], Any]:
@@ -112,15 +117,15 @@ class Costs:
 
 @frozen(kw_only=True)
 class Scenario:
-    """A workload, the runs to make on it, and the costs. No strategy means the bare queue."""
+    """A workload, the runs to make on it, and the costs."""
 
     file: str | None = _setting(None, _of_type(str, "a path in quotes"))
     generate: str | None = _setting(None, _shape)
     tasks: int = _setting(200, _whole(1, MAX_TASKS))
     width: int = _setting(8, _whole(1, MAX_TASKS))
     duration: float = _setting(60.0, _number(0, 1e6, "seconds"))
-    arrival_rate: float = _setting(0.0, _number(1e-5, 1e6, "tasks a second"))
-    strategy: tuple[str, ...] = _setting((), _strategies)
+    arrival_rate: float = _setting(0.0, _rate)
+    strategy: tuple[str, ...] = _setting((BARE,), _strategies)
     workers: tuple[int, ...] = _setting((4,), _workers)
     repeats: int = _setting(1, _whole(1, MAX_RUNS))
     seed: int = _setting(0, _whole(-(2**63), 2**63 - 1))
@@ -128,18 +133,28 @@ class Scenario:
 
     @property
     def runs(self) -> int:
-        return max(1, len(self.strategy)) * len(self.workers) * self.repeats
+        return len(self.strategy) * len(self.workers) * self.repeats
+
+    def remarks(self) -> Iterator[str]:
+        """Settings that were changed and will make no difference."""
+        costs = self.costs
+        verifies = "delm" in self.strategy or costs.verify_all
+        for names, matters, needs in (
+            ("coordinator_cost coordinator_tokens", "central" in self.strategy, "--strategy central"),
+            ("verify_cost verify_accuracy false_rejects verify_tokens", verifies, "--verify-all"),
+            ("verify_accuracy", costs.wrong_rate, "--wrong-rate"),
+            ("dead_ends dead_end_cost", costs.dead_end_rate, "--dead-end-rate"),
+        ):
+            for name in () if matters else names.split():
+                if getattr(costs, name) != SETTINGS[name].default:
+                    yield f"{_flag(name)} has no effect without {needs}"
 
 
-SETTINGS = {
-    each.name: each.metadata["parse"]
-    for each in (*fields(Scenario), *fields(Costs))
-    if each.metadata
-}
+SETTINGS = {each.name: each for each in (*fields(Scenario), *fields(Costs)) if each.metadata}
 
 
-def load_scenario(path: str | None, flags: Mapping[str, Any]) -> Scenario:
-    """The scenario in the TOML file at `path`, if any, overridden by the flags that are not None."""
+def load_scenario(path: str | None, flags: Mapping[str, Any], *, drawn: bool) -> Scenario:
+    """The TOML file at `path`, if any, overridden by the flags that are not None."""
     values = _read_toml(path) if path else {}
     given = {name: value for name, value in flags.items() if value is not None}
     if "file" in given or "generate" in given:
@@ -155,7 +170,8 @@ def load_scenario(path: str | None, flags: Mapping[str, Any]) -> Scenario:
         if "file" in values and name in values:
             raise BadInput(f"{_flag(name)} shapes a generated workload; drop it, or use --generate")
     costs = {name: values.pop(name) for name in fields_dict(Costs) if name in values}
-    if costs or "generate" in values:
+    # The bare queue has no costs, no arrivals or spawning, and keeps no timesheet to draw.
+    if costs or drawn or "generate" in values:
         values.setdefault("strategy", ("delm",))
     scenario = Scenario(**values, costs=Costs(**costs))
     if scenario.runs > MAX_RUNS:
@@ -172,14 +188,15 @@ def _flag(name: str) -> str:
 
 def _parsed(name: str, value: Any, place: str) -> Any:
     try:
-        return SETTINGS[name](value)
+        return SETTINGS[name].metadata["parse"](value)
     except ValueError as wanted:
         raise BadInput(f"{place} must be {wanted}, not {shown(value)}") from None
 
 
 def _read_toml(path: str) -> dict[str, Any]:
+    text = read_text(path, MAX_SCENARIO_BYTES).replace("\r\n", "\n").replace("\r", "\n")
     try:
-        table = tomllib.loads(read_text(path).replace("\r\n", "\n").replace("\r", "\n"))
+        table = tomllib.loads(text)
     except ValueError as error:
         raise BadInput(f"{path}: this is not valid TOML: {error}") from None
     except RecursionError:

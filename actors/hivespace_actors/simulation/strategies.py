@@ -5,7 +5,7 @@ from typing import Any
 
 from attrs import frozen
 
-from hivespace import BadInput, Bid, Entry, Fold, Grant, Team, Turn, View, Wait, match
+from hivespace import BadInput, Bid, Entry, Fold, Grant, Setup, Team, Turn, View, Wait, match
 
 from ..delm import Delm, Gist, Rules, Task
 from ..delm.values import Queued
@@ -18,11 +18,12 @@ MAX_ISOLATED = 1_000
 
 
 @frozen
-class Plan:
-    """A team, the posts that start it, and the condition that ends it early."""
+class Lineup:
+    """A team, the posts that start it, its count of finished tasks, and what ends it early."""
 
     team: Team
-    setup: Callable[[Any], None]
+    setup: Callable[[Setup], None]
+    finished: Callable[[View], int]
     until: Callable[[View], bool] | None = None
 
 
@@ -34,7 +35,7 @@ class Chore:
     duration: float
 
 
-def bare_queue(workload: Workload, workers: int) -> Plan:
+def bare_queue(workload: Workload, workers: int) -> Lineup:
     """Workers that claim and sleep: one post and two turns for each task."""
     team = Team()
 
@@ -42,16 +43,24 @@ def bare_queue(workload: Workload, workers: int) -> Plan:
     async def worker(turn: Turn, task: Entry[Chore]) -> None:
         await turn.sleep(task.value.duration)
 
-    def setup(hive: Any) -> None:
+    def setup(board: Setup) -> None:
         seqs: dict[str, int] = {}
         for step in workload.steps:
             after = [seqs[parent] for parent in step.after]
-            seqs[step.id] = hive.post(Chore(step.id, step.duration), after=after).seq
+            seqs[step.id] = board.post(Chore(step.id, step.duration), after=after).seq
 
-    return Plan(team, setup)
+    return Lineup(team, setup, lambda view: view.count(Chore, state="consumed"))
 
 
-def strategy_plan(strategy: str, workload: Workload, workers: int, costs: Costs, seed: int) -> Plan:
+def check_size(strategy: str, workers: int, tasks: int) -> None:
+    if strategy == "isolated" and (workers > MAX_ISOLATED or workers * tasks > MAX_TASKS):
+        raise BadInput(
+            f"every isolated agent does every task, so the limits are {MAX_ISOLATED:,} workers and "
+            f"{MAX_TASKS:,} for workers times tasks; use fewer, or leave that strategy out"
+        )
+
+
+def lineup_of(strategy: str, workload: Workload, workers: int, costs: Costs, seed: int) -> Lineup:
     steps = workload.steps
     numbers = {step.id: index for index, step in enumerate(steps)}
     spawns: dict[int, list[Task]] = {}
@@ -64,11 +73,6 @@ def strategy_plan(strategy: str, workload: Workload, workers: int, costs: Costs,
             arrivals.setdefault(step.arrival, []).append(task)
 
     alone = strategy == "isolated"
-    if alone and (workers > MAX_ISOLATED or workers * len(steps) > MAX_TASKS):
-        raise BadInput(
-            f"every isolated agent does every task, so the limits are {MAX_ISOLATED:,} workers and "
-            f"{MAX_TASKS:,} for workers times tasks; use fewer, or leave that strategy out"
-        )
     desks = [DESK, *(f"{DESK}{n}" for n in range(2, workers + 1) if alone)]
     verifies = strategy == "delm" or costs.verify_all
     agent = Agent(steps, spawns, costs, seed, verifies, relays=strategy == "central")
@@ -89,7 +93,7 @@ def strategy_plan(strategy: str, workload: Workload, workers: int, costs: Costs,
     if strategy == "rounds":
         team.policy(DESK, Rounds(workers))
 
-    def post(poster: Any, tasks: list[Task]) -> None:
+    def post(poster: Setup | Turn, tasks: list[Task]) -> None:
         for desk in desks:
             for task in tasks:
                 poster.post(task, desk=desk)
@@ -100,12 +104,13 @@ def strategy_plan(strategy: str, workload: Workload, workers: int, costs: Costs,
             post(turn, tasks)
 
     def one_has_finished(view: View) -> bool:
-        return view.fold(_PROGRESS).get(None) == len(steps)
+        return _most_results(view) == len(steps)
 
     at_once = arrivals.pop(0.0, [])
     if arrivals:
         team.add(arrive, name="arrivals", start=True)
-    return Plan(team, lambda hive: post(hive, at_once), one_has_finished if alone else None)
+    until = one_has_finished if alone else None
+    return Lineup(team, lambda board: post(board, at_once), _most_results, until)
 
 
 def _count_result(done: dict[str | None, int], result: Entry[Gist]) -> dict[str | None, int]:
@@ -116,6 +121,10 @@ def _count_result(done: dict[str | None, int], result: Entry[Gist]) -> dict[str 
 
 
 _PROGRESS: Fold[dict[str | None, int]] = Fold(match(Gist, kind="result"), dict, _count_result)
+
+
+def _most_results(view: View) -> int:
+    return view.fold(_PROGRESS).get(None, 0)
 
 
 @frozen

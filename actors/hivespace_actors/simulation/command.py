@@ -1,0 +1,172 @@
+"""`hivespace simulate`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hivespace import BadInput
+from hivespace.cli import (
+    JournalOption,
+    JsonOption,
+    ReportOption,
+    console,
+    plain,
+    print_json,
+    progress_bar,
+    write_report,
+)
+
+from .files import read_workload
+from .plot import check_plot, draw
+from .scenario import SETTINGS, load_scenario
+from .strategies import check_size
+from .sweep import Sweep, summaries
+from .tables import as_csv, comparison, one_run
+from .trial import Measures, Trial, try_out
+
+_TASKS, _RUNS, _TIME = "Generated tasks", "Runs", "Costs in time"
+_FAULTS, _TOKENS = "Faults", "Costs in tokens"
+
+
+def _flag(name: str, panel: str, about: str) -> Any:
+    # Every flag's own default is None, so that one left out does not override a scenario.
+    default = SETTINGS[name].default
+    shown = f"{default:g}" if type(default) in (int, float) else False
+    return typer.Option(
+        f"--{name.replace('_', '-')}", help=about, show_default=shown, rich_help_panel=panel
+    )
+
+
+Number, Whole, Text = float | None, int | None, str | None
+
+
+# fmt: off
+def simulate(
+    file: Annotated[Text, typer.Argument(
+        help="Tasks in WfFormat, CSV or JSON Lines, or a TOML scenario.", show_default=False)] = None,
+    scenario: Annotated[Text, typer.Option(
+        help="A TOML file of these settings. Flags override it.", metavar="FILE")] = None,
+    workers: Annotated[Text, _flag("workers", _RUNS,
+        "A number (4 by default), or a list such as 1,2,4,8.")] = None,
+    strategy: Annotated[Text, _flag("strategy", _RUNS,
+        "delm, central, rounds, isolated, a list of them, or all.")] = None,
+    repeats: Annotated[Whole, _flag("repeats", _RUNS, "Runs of each, on successive seeds.")] = None,
+    seed: Annotated[Whole, _flag("seed", _RUNS, "The first seed.")] = None,
+    jobs: Annotated[Whole, typer.Option(min=1, max=1024, rich_help_panel=_RUNS,
+        help="Processes for a sweep; one for each core by default.")] = None,
+    generate: Annotated[Text, _flag("generate", _TASKS,
+        "In place of FILE: independent, chains, fan, layered or spawning.")] = None,
+    tasks: Annotated[Whole, _flag("tasks", _TASKS, "How many.")] = None,
+    width: Annotated[Whole, _flag("width", _TASKS, "Chains, tasks in a layer, or fan-out.")] = None,
+    duration: Annotated[Number, _flag("duration", _TASKS, "Mean seconds for a task.")] = None,
+    arrival_rate: Annotated[Number, _flag("arrival_rate", _TASKS,
+        "Tasks a second, at random; 0 for all at the start.")] = None,
+    coordinator_cost: Annotated[Number, _flag("coordinator_cost", _TIME,
+        "Seconds that central's coordinator spends on each task.")] = None,
+    verify_cost: Annotated[Number, _flag("verify_cost", _TIME, "Seconds to check a result.")] = None,
+    verify_all: Annotated[bool | None, _flag("verify_all", _TIME,
+        "Verify under every strategy, not only delm.")] = None,
+    noise: Annotated[Number, _flag("noise", _TIME,
+        "A duration's standard deviation over its mean.")] = None,
+    dead_end_rate: Annotated[Number, _flag("dead_end_rate", _TIME,
+        "Chance that a task leads into a dead end.")] = None,
+    dead_ends: Annotated[Whole, _flag("dead_ends", _TIME, "How many different ones.")] = None,
+    dead_end_cost: Annotated[Number, _flag("dead_end_cost", _TIME,
+        "Seconds lost in one, unless a failure note warns of it.")] = None,
+    wrong_rate: Annotated[Number, _flag("wrong_rate", _FAULTS, "Chance of a wrong result.")] = None,
+    verify_accuracy: Annotated[Number, _flag("verify_accuracy", _FAULTS,
+        "Chance that a wrong result is rejected.")] = None,
+    false_rejects: Annotated[Number, _flag("false_rejects", _FAULTS,
+        "Chance that a right result is rejected.")] = None,
+    retries: Annotated[Whole, _flag("retries", _FAULTS, "Further tries after rejections.")] = None,
+    crash_rate: Annotated[Number, _flag("crash_rate", _FAULTS, "Chance that a try crashes.")] = None,
+    lease: Annotated[Number, _flag("lease", _FAULTS,
+        "Seconds until a silent worker loses its task.")] = None,
+    max_attempts: Annotated[Whole, _flag("max_attempts", _FAULTS,
+        "Crashes and lost leases that fail a task.")] = None,
+    task_tokens: Annotated[Whole, _flag("task_tokens", _TOKENS, "For each try.")] = None,
+    gist_tokens: Annotated[Whole, _flag("gist_tokens", _TOKENS, "For each note read.")] = None,
+    verify_tokens: Annotated[Whole, _flag("verify_tokens", _TOKENS, "For each check.")] = None,
+    coordinator_tokens: Annotated[Whole, _flag("coordinator_tokens", _TOKENS,
+        "For each task that the coordinator takes in.")] = None,
+    context_budget: Annotated[Whole, _flag("context_budget", _TOKENS,
+        "The most that a try reads of the shared context.")] = None,
+    journal: JournalOption = None,
+    report: ReportOption = None,
+    plot: Annotated[Path | None, typer.Option(
+        help="Draw speed-up curves and Gantt charts, as .png, .svg or .pdf.", metavar="FILE")] = None,
+    in_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    # fmt: on
+    """Run a task graph on the real scheduler in simulated time, and compare strategies."""
+    flags = {name: value for name, value in locals().items() if name in SETTINGS}
+    if file and not scenario and file.lower().endswith(".toml"):
+        scenario, flags["file"] = file, None
+    settings = load_scenario(scenario, flags, drawn=plot is not None)
+    if in_csv and as_json:
+        raise BadInput("choose one of --csv and --json")
+    if settings.runs > 1 and (journal or report):
+        raise BadInput(f"--journal and --report record one run, and this is {settings.runs:,}")
+    if plot:
+        check_plot(plot)
+    sweep = Sweep(settings, read_workload(settings.file) if settings.file else None, bool(plot))
+    for name in settings.strategy:
+        check_size(name, max(settings.workers), sweep.tasks)
+    for remark in settings.remarks():
+        print(f"note: {remark}", file=sys.stderr)
+
+    trials = _many(sweep, jobs) if settings.runs > 1 else [_one(sweep, journal, report)]
+    rows = summaries(trials)
+    runs = [trial.measures for trial in trials]
+    if as_json:
+        print_json({"results": rows, "runs": runs} if settings.runs > 1 else runs[0])
+    elif in_csv:
+        sys.stdout.write(as_csv(rows if settings.runs > 1 else runs))
+    else:
+        _show(rows, runs)
+    if plot:
+        name = Path(settings.file).name if settings.file else settings.generate
+        draw(plot, plain(f"{name}, {sweep.tasks:,} tasks"), rows, trials)
+    # In a sweep, failed tasks are one more measurement.
+    if settings.runs == 1 and runs[0]["completed"] < runs[0]["tasks"]:
+        raise typer.Exit(1)
+
+
+def _one(sweep: Sweep, journal: str | None, report: Path | None) -> Trial:
+    (run,) = sweep.runs
+    with progress_bar("tasks", sweep.tasks) as update:
+        trial, outcome = try_out(
+            run,
+            sweep.workload_of(run),
+            sweep.scenario.costs,
+            drawn=sweep.drawn,
+            journal=journal,
+            progress=update if sys.stderr.isatty() else None,
+        )
+    if report:
+        write_report(outcome, report)
+    return trial
+
+
+def _many(sweep: Sweep, jobs: int | None) -> list[Trial]:
+    trials: list[Trial] = []
+    with progress_bar("runs", sweep.scenario.runs) as update:
+        for trial in sweep.trials(jobs):
+            trials.append(trial)
+            update(len(trials))
+    return trials
+
+
+def _show(rows: list[Measures], runs: list[Measures]) -> None:
+    if len(runs) == 1:
+        print(*one_run(runs[0]), sep="\n")
+        return
+    out = console()
+    for table in comparison(rows):
+        out.print(table)
+        out.print()
+    if (repeats := rows[0]["repeats"]) > 1:
+        out.print(f"Means of {repeats:,} runs; ± is the 95% confidence interval.")

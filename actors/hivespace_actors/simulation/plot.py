@@ -1,0 +1,119 @@
+"""Speed-up curves above, and a Gantt chart for each strategy below."""
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hivespace import BadInput
+
+from .sweep import MAX_LANES
+from .timesheet import CATEGORIES
+from .trial import Measures, Trial
+from .workload import MICRO
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_FORMATS = (".png", ".svg", ".pdf")
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+_FILLS = dict(
+    zip(CATEGORIES, ("#0072B2", "#D55E00", "#E69F00", "#CC79A7", "#009E73", "#E8E8E8"), strict=True)
+)
+_LINES = {
+    "delm": ("#000000", "o"),
+    "central": (_FILLS["relay_wait"], "s"),
+    "rounds": (_FILLS["barrier_wait"], "^"),
+    "isolated": (_FILLS["duplicated"], "D"),
+}
+
+
+def check_plot(path: Path) -> None:
+    """Find what would stop the drawing before the sweep has taken its time."""
+    if path.suffix.lower() not in _FORMATS:
+        raise BadInput(f"--plot {path}: the name must end in {', '.join(_FORMATS)}")
+    if not path.parent.is_dir():
+        raise BadInput(f"--plot {path}: there is no folder {path.parent}")
+    if find_spec("matplotlib") is None:
+        raise BadInput("--plot needs matplotlib: pip install matplotlib, or the extra `plot`")
+
+
+def draw(path: Path, title: str, rows: Sequence[Measures], trials: Sequence[Trial]) -> None:
+    from matplotlib.figure import Figure
+    from matplotlib.patches import Patch
+
+    charts = [trial for trial in trials if trial.stretches]
+    heights = [min(3.0, 0.8 + 0.09 * trial.run.workers) for trial in charts]
+    figure = Figure(figsize=(9, 4.4 + sum(heights)), dpi=120, layout="constrained")
+    figure.suptitle(title, parse_math=False)
+    top, *below = figure.subplots(1 + len(charts), height_ratios=[3.6, *heights], squeeze=False).flat
+    _speedup(top, rows)
+    longest = max(trial.measures["makespan"] for trial in charts or trials)
+    for axes, trial in zip(below, charts, strict=True):
+        _gantt(axes, trial, longest or 1)
+    if below:
+        below[-1].set_xlabel("simulated seconds")
+        key = [Patch(color=fill, label=name.replace("_", " ")) for name, fill in _FILLS.items()]
+        figure.legend(handles=key, loc="outside lower center", ncols=len(key), frameon=False)
+    try:
+        figure.savefig(path)
+    except OSError as error:
+        raise BadInput(f"--plot {path}: cannot write it: {error.strerror}") from None
+
+
+def _speedup(axes: "Axes", rows: Sequence[Measures]) -> None:
+    counts = sorted({row["workers"] for row in rows})
+    for strategy in dict.fromkeys(row["strategy"] for row in rows):
+        own = sorted((r for r in rows if r["strategy"] == strategy), key=lambda r: r["workers"])
+        colour, marker = _LINES[strategy]
+        axes.errorbar(
+            counts,
+            [row["speedup"] for row in own],
+            [row["speedup_ci95"] or 0 for row in own],
+            color=colour,
+            marker=marker,
+            markerfacecolor="none",  # curves often coincide, and hollow marks all stay visible
+            capsize=3,
+            label=strategy,
+        )
+    ceiling = rows[0]["total_work"] / (rows[0]["critical_path"] or 1)
+    bound = [min(count, ceiling) for count in counts]
+    axes.plot(counts, bound, ":", color="grey", marker="_", label="upper bound")
+    axes.set_xscale("log", base=2)
+    axes.set_xticks(ticks := counts[:: len(counts) // 16 + 1], [f"{count:,}" for count in ticks])
+    axes.minorticks_off()
+    axes.set(xlabel="workers", ylabel="speed-up (work done / makespan)", ylim=(0, None))
+    axes.grid(alpha=0.25)
+    axes.legend(frameon=False)
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def _gantt(axes: "Axes", trial: Trial, longest: float) -> None:
+    from matplotlib.collections import PolyCollection
+
+    strategy, workers, seed = trial.run
+    lanes = min(workers, MAX_LANES)
+    # Idle time is the background, which also covers the workers that never had a task.
+    bars = [(lane, 0, trial.measures["makespan"] * MICRO, "idle") for lane in range(lanes)]
+    bars += [s for s in trial.stretches if s.lane < lanes and s.category != "idle"]
+    shapes = [
+        [(x / MICRO, lane + y) for x, y in ((start, 0.6), (end, 0.6), (end, 1.4), (start, 1.4))]
+        for lane, start, end, _ in bars
+    ]
+    axes.add_collection(
+        PolyCollection(
+            shapes,
+            facecolors=[_FILLS[bar[3]] for bar in bars],
+            edgecolors="white",
+            linewidths=0.3 if len(bars) < 150 * lanes else 0,
+        )
+    )
+    shown = f", the first {lanes} shown" if lanes < workers else ""
+    axes.set_title(
+        f"{strategy}: {trial.measures['makespan']:,.6g} s "
+        f"(team of {workers:,}{shown}, seed {seed})",
+        loc="left",
+        fontsize="medium",
+    )
+    axes.set(xlim=(0, longest), ylim=(lanes + 0.5, 0.5), yticks=sorted({1, lanes}), ylabel="worker")
+    axes.spines[["top", "right"]].set_visible(False)
