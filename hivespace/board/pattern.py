@@ -64,8 +64,13 @@ Like: TypeAlias = type[T] | Pattern[T] | tuple[Any, ...]
 EVERYTHING: Pattern[Any] = Pattern(None, None)
 
 
-def match(cls: Like[T], /, **fields: Any) -> Pattern[T]:
-    """Entries of exactly this class whose named fields equal the given values."""
+def match(cls: Like[T] | str, /, **fields: Any) -> Pattern[T]:
+    """Entries of exactly this class whose named fields equal the given values.
+
+    A reader that lacks the class gives its name instead.
+    """
+    if isinstance(cls, str):
+        return with_fields(None, cls, sorted(fields.items()))
     if not fields:
         return pattern_of(cls)
     if not isinstance(cls, type):

@@ -3,7 +3,7 @@
 A record's body is the canonical JSON of `[time, cause, consequences]`. The cause is a list of
 changes: a turn, a request from outside, a result, a timer. The consequences are the changes that
 the scheduler derived from it: waits that ended and bids that were made. A change is
-`[name, *arguments]`; scheduler/ledger.py defines each.
+`[name, *arguments]`; scheduler/ledger/ defines each.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -45,10 +45,12 @@ def parse(row: Row) -> tuple[int, list[Change], list[Change]]:
     return time, cause, consequences
 
 
-def note_of(row: Row) -> dict[str, Any]:
-    """The row's note. No hash guards it, so a damaged one reads as empty."""
+def note_of(row: Row) -> list[list[str]]:
+    """The message and traceback of each failure in the row, in order.
+
+    No hash guards them, so a damaged note reads as empty.
+    """
     try:
-        note = decode(row[3]) if row[3] else {}
+        return [[str(message), str(trace)] for message, trace in decode(row[3] or "[]")]
     except (ValueError, TypeError):
-        return {}
-    return note if type(note) is dict else {}
+        return []

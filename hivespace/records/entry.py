@@ -44,7 +44,8 @@ class Entry(Generic[T_co]):
         return self._micros / 1e6
 
     def __repr__(self) -> str:
-        return f"<Entry {self.seq} {self.desk}/{self.level} by {self.author}: {self.value!r:.200}>"
+        value = self._packed.peek()
+        return f"<Entry {self.seq} {self.desk}/{self.level} by {self.author}: {value!r:.200}>"
 
 
 def readable(entry: Entry[Any], reader: str) -> bool:

@@ -85,7 +85,7 @@ def _scalar_types(hint: Any) -> frozenset[type] | None:
 
 def _plain_fields(cls: type) -> list[str] | None:
     """The field names, if building `cls` from them does nothing but store them."""
-    if not is_frozen_class(cls) or cls.__eq__ is object.__eq__:
+    if not is_frozen_class(cls) or cls.__eq__ is object.__eq__:  # type: ignore[comparison-overlap]
         return None
     if any(hasattr(cls, hook) for hook in ("__attrs_post_init__", "__post_init__")):
         return None

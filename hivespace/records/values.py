@@ -21,6 +21,7 @@ from hivespace.records.limits import (
     SCALARS,
     check_shape,
     check_size,
+    checked_name,
     field_names,
     parts,
 )
@@ -68,7 +69,10 @@ class Packed:
     def peek(self) -> Any:
         """The board's own copy, for matching. It must not reach user code."""
         if self._value is _UNREAD:
-            value = self._kinds.unpack(self.kind, self.data)
+            try:
+                value = self._kinds.unpack(self.kind, self.data)
+            except BadInput:  # it fails whoever reads it, and must not stop the scheduler
+                value = Raw(self.kind, self.data)
             if type(value) is Raw:
                 return value  # not kept: the class may yet be named
             self._value, self._shared = value, _is_frozen(value)
@@ -124,6 +128,8 @@ class Kinds:
     def pack(self, value: Any) -> Packed:
         """Check that `value` would come back equal, and pack it."""
         cls = type(value)
+        if cls is Raw:
+            return self._pack_raw(value)
         if cls is str and value.isascii() and len(value) < MAX_VALUE_BYTES // 6:
             return Packed(self, "str", value, len(value), value)
         kind = self.learn(cls)
@@ -134,6 +140,19 @@ class Kinds:
             return Packed(self, kind, flat[0], flat[1], value)
         data, size = self._round_trip(value, self._data_of, lambda d: self.unpack(kind, d))
         return Packed(self, kind, data, size)
+
+    def _pack_raw(self, raw: Raw) -> Packed:
+        """Data from a sender without the class. If the class is known here, the data must fit."""
+        kind = checked_name(raw.kind, "a kind")
+        data, size = self._round_trip(raw.data, lambda data: data, lambda data: data)
+        if kind not in self.classes:
+            return Packed(self, kind, data, size)
+        if type(data) is not {"str": str, "tuple": list}.get(kind, type(data)):
+            raise BadInput(f"{encode(data):.200} is not a {kind}")
+        try:
+            return self.pack(self.unpack(kind, data))
+        except (LookupError, TypeError) as error:
+            raise BadInput(f"{encode(data):.200} is not a {kind}") from error
 
     def unpack(self, kind: str, data: Any) -> Any:
         cls = self.classes.get(kind)

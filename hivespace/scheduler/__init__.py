@@ -7,7 +7,8 @@
     settler     what follows from a record: waits end, actors bid, referrals are refused
     scribe      applies changes, and seals them into the hash chain
     machine     the pieces above, wired together
-    replay      the same machine, led by a journal
+    retrace     the same machine, led by a journal: replay and resume
+    outcome     why a run stopped
 
 It reads no clock, no global random, no set order and no `hash()`.
 """

@@ -67,7 +67,11 @@ class Pending:
         if self.timeout is not None and (delay is None or self.timeout < delay):
             delay, self.on_due = self.timeout, "timeout"
         lease = self.activation.seat.spec.get("lease")
-        if lease is not None and self.kind in ("work", "sleep") and (delay is None or lease < delay):
+        if (
+            lease is not None
+            and self.kind in ("work", "sleep")
+            and (delay is None or lease < delay)
+        ):
             delay, self.on_due = lease, "lease"
         self.due = None if delay is None else now + delay
 

@@ -134,7 +134,7 @@ class Arbiter:
             raise BadInput(f"decide returns Grant(...), Wait() or Close(...), not {grant!r:.80}")
         name, entry = grant.actor, grant.entry
         if isinstance(name, Bid):
-            name, entry = name.actor, entry or name.entry
+            entry, name = entry or name.entry, name.actor
         seat = self._ledger.seats.get(name)
         if not seat or seat.retired or seat.outside or desk.name not in (GENERAL, seat.desk.name):
             raise BadInput(f"it called on {name!r}, who is not seated there")

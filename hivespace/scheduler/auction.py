@@ -1,5 +1,6 @@
 """Asking actors for their bids: only those whose pattern a change matches."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import attrs
@@ -75,6 +76,19 @@ class Auction:
                     if any(self._covers(interest, entry) for interest in interests):
                         self.ask(actor, entry, claim)
 
+    def claimers(self, entry: Entry[Any]) -> list[Seat]:
+        """The seats, retired or not, whose `claims=` matches the entry. Nothing is recorded."""
+        interests = [i for bucket in self._router.lookup(entry) for i in bucket if i.claim]
+        return list({i.seat: None for i in interests if _fits(i, entry)})
+
+    def unheard(self, seat: Seat) -> Iterator[Entry[Any]]:
+        """The open entries that a retired seat would have been asked to claim."""
+        for interest in self._interests.get(seat.name, ()):
+            if interest.claim:
+                bare, desks = attrs.evolve(interest.pattern, checks=()), interest.actor.desks
+                found = find(self._ledger.board, bare, desks, OPEN)
+                yield from (entry for entry in found if _fits(interest, entry))
+
     def _covers(self, interest: Interest, entry: Entry[Any]) -> bool:
         bare = attrs.evolve(interest.pattern, checks=())
         return matches(bare, entry, interest.actor.desks) and self._wants(interest, entry)
@@ -120,6 +134,14 @@ class Auction:
         self._scribe.do("bid", actor.name, entry.seq, *(said if said[-1] != "" else said[:2]))
 
     def blame(self, name: str, entry: Entry[Any], error: Exception) -> None:
-        mishap = mishap_of(error)
+        mishap, self._scribe.raised = mishap_of(error), error
         self._scribe.explain(mishap)
         self._scribe.do("fault", name, entry.seq, mishap.error, 1)
+
+
+def _fits(interest: Interest, entry: Entry[Any]) -> bool:
+    actor = interest.actor
+    try:
+        return readable(entry, actor.name) and matches(interest.pattern, entry, actor.desks)
+    except Exception:  # a `where` that raises is blamed when the actor is asked, not here
+        return False

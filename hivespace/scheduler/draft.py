@@ -195,7 +195,7 @@ class Draft(View):
         board = self._ledger.board
         if entry.key is not None:
             seq = board.keys.get((entry.desk, entry.key))
-            first = self._taken.get(("key", entry.desk, entry.key)) if seq is None else self._load(seq)
+            first = self._load(seq) if seq else self._taken.get(("key", entry.desk, entry.key))
             if first is not None:
                 if self._reader is not None and not self.sees(first):
                     raise Conflict(f"the key {entry.key!r} belongs to an entry hidden from you")
@@ -247,7 +247,8 @@ class Draft(View):
         # The board stands still during a turn, so a run of claims can go on where it left off.
         if self._cursors is None:
             self._cursors = {}
-        fresh = [None, filter(self.sees, claimable(self._ledger.board, pattern, self._desks))]
+        found = filter(self.sees, claimable(self._ledger.board, pattern, self._desks))
+        fresh: list[Any] = [None, found]
         cursor = fresh if pattern.tests else self._cursors.setdefault(pattern, fresh)
         while cursor[0] is None or cursor[0].seq in self._moved:
             cursor[0] = next(cursor[1], None)
@@ -288,7 +289,8 @@ class Draft(View):
         board = self._ledger.board
         if seq <= board.size:
             return board.states[seq]
-        waits = (self._moved.get(s, s <= board.size and board.states[s]) for s in self._load(seq).after)
+        after = self._load(seq).after
+        waits = (self._moved.get(s, s <= board.size and board.states[s]) for s in after)
         return OPEN if all(state == CONSUMED for state in waits) else BLOCKED
 
     def _uncommitted(self) -> list[Entry[Any]]:

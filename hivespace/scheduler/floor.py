@@ -7,6 +7,7 @@ task group has nothing to attach to and cannot reach the scheduler, and a turn c
 import contextlib
 import inspect
 import re
+from collections import OrderedDict
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -31,7 +32,7 @@ _FOREIGN = (
     "`await turn.gather(...)` for a task group"
 )
 # How asyncio, trio, anyio and sniffio each say that they were called without a loop.
-_NO_LOOP = re.compile(r"(no running|no current|Not currently running on any asynchronous) event loop|async context")
+_NO_LOOP = re.compile(r"(no running|no current|any asynchronous) event loop|async context")
 
 
 @attrs.frozen(eq=False)
@@ -50,9 +51,8 @@ class Floor:
         self.deps = deps
         self.settler = Settler(scribe, self.drop)
         self.turns: dict[int, Turn] = {}  # of the activations that are away
-        self.jobs: dict[Pending, Job] = {}  # not yet handed to the host
+        self.jobs: OrderedDict[Pending, Job] = OrderedDict()  # not yet handed to the host
         self.ended: list[Pending] = []  # work that the host should stop, if it still runs
-        self.raised: Exception | None = None
 
     def begin(self, name: str, entries: list[int], score: float | None, grant: Any = None) -> None:
         """An activation's first turn."""
@@ -127,13 +127,7 @@ class Floor:
             return
         scribe, which = self._scribe, turn._activation.id
         turn._open = False
-        for write in turn._writes:
-            if isinstance(write, Entry):
-                scribe.post(write)
-            elif write[0] == "claim":
-                scribe.do(*write, which)
-            else:
-                scribe.do(*write)
+        scribe.commit(turn._writes, which)
         if leave is None:
             scribe.do("done", which)
             return
@@ -158,7 +152,7 @@ class Floor:
             hops = turn._activation.hops + 1
             if refusal_to_ask(self._ledger, about.to, hops):
                 return [None, about.to]
-            seq = turn._post(about.packed, {**about.options, "desk": about.to}).seq
+            seq = turn._post(about.packed, about.options | {"desk": about.to}).seq
             turn._writes.append(("refer", seq, turn.desk, hops, about.expect))
             return [seq, about.to]
         return (" and " if leaf.kind == "claim" else " or ").join(map(repr, about.patterns))
@@ -182,16 +176,18 @@ class Floor:
             cause, error = error, TurnError(f"{turn.actor} used an event loop: {_FOREIGN}")
             error.__cause__ = cause
         self._close(turn)
+        self._scribe.raised = error
         activation, board = turn._activation, self._ledger.board
         for write in turn._writes:
             if isinstance(write, Entry):
                 continue
             if write[0] == "spend":
                 self._scribe.do(*write)
-            elif write[0] == "claim" and write[1] <= board.size and write[1] not in activation.holds:
+            elif (
+                write[0] == "claim" and write[1] <= board.size and write[1] not in activation.holds
+            ):
                 self._scribe.do(*write, activation.id)
         self._scribe.abort(activation, mishap_of(error), final=isinstance(error, TurnError))
-        self.raised = error
 
     def drop(self, thing: Activation | Pending) -> None:
         """Let go of the code behind an activation that was aborted, or a wait that is over."""

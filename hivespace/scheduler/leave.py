@@ -46,7 +46,7 @@ class Leave(Generic[T_co]):
             errors = [] if return_exceptions else [r for r in results if isinstance(r, Exception)]
             return errors[0] if errors else results
         wait = waits.pop()
-        how, payload = wait.result or (None, None)
+        how, payload = wait.result or (None, ())
         if how == "value":
             kinds = turn._ledger.board.kinds
             kinds.learn_near(payload, self.about.inner)

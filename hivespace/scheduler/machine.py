@@ -33,8 +33,11 @@ class Machine:
         self.arbiter = Arbiter(ledger, dict(plan._policies) if plan else {}, chooser or Chooser())
         self._requoted: set[tuple[str, int]] = set()
 
-    def seat(self, seed: int, simulate: bool) -> None:
-        """Bring the ledger in line with the plan. If they agree, nothing is recorded."""
+    def seat(self, seed: int, simulate: bool, broken: Iterable[int] = ()) -> None:
+        """Bring the ledger in line with the plan. If they agree, nothing is recorded.
+
+        `broken` are the activations that could not be resumed, and are to start afresh.
+        """
         ledger, plan, do = self.ledger, self.plan, self.scribe.do
         assert plan is not None
         settings = {
@@ -47,6 +50,8 @@ class Machine:
         }
         if settings != ledger.settings:
             do("team", settings)
+        if ledger.unattended:
+            do("away", 0)
         for seat in ledger.seat_list:
             if seat.retired is None and not seat.outside and seat.name not in plan._actors:
                 do("retire", seat.name, "absent")
@@ -56,6 +61,8 @@ class Machine:
                 self.auction.attach(actor)
             else:
                 self._join(actor)
+        for which in broken:
+            self.scribe.abort(ledger.activations[which], None)
         if self.scribe.changes:
             self.settle()
 
@@ -65,6 +72,11 @@ class Machine:
             raise BadInput(f"two actors are named {actor.name!r}; give one another with name=")
         self._join(actor)
         self.settle()
+
+    def retire(self, name: str) -> None:
+        if self.ledger.seats[name].retired is None:
+            self.scribe.do("retire", name, "retired")
+            self.settle()
 
     def _join(self, actor: Actor) -> None:
         seat = self.ledger.seats.get(actor.name)
@@ -88,7 +100,7 @@ class Machine:
         elif isinstance(move, Closing):
             self.scribe.do("close", move.desk.name, move.reason)
         else:
-            self._lapse(move)
+            self.lapse(move)
         self.settle()
 
     def _award(self, award: Award) -> None:
@@ -134,7 +146,7 @@ class Machine:
     def revoke(self, activation: Activation, why: str) -> None:
         self.scribe.abort(activation, Mishap("LeaseExpired", f"{why}, so its result is refused"))
 
-    def _lapse(self, claim: Claim) -> None:
+    def lapse(self, claim: Claim) -> None:
         mishap = Mishap("LeaseExpired", f"claim {claim.fence} was not renewed in time")
         self.scribe.explain(mishap)
         self.scribe.do("fault", claim.seat.name, claim.seq, mishap.error, 0)

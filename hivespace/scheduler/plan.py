@@ -11,6 +11,7 @@ from hivespace.errors import BadInput
 from hivespace.records import limits
 from hivespace.records.entry import GENERAL, Entry
 from hivespace.records.values import Kinds
+from hivespace.scheduler.outside import Setup
 from hivespace.scheduler.policy import Bid, Policy
 from hivespace.scheduler.view import View, one_of
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 H = TypeVar("H")
+S = TypeVar("S", bound=Callable[[Setup], object])
 Bidder = Callable[[View, Entry[Any]], float | Bid | None]
 
 
@@ -82,6 +84,7 @@ class Plan:
         self._kinds = Kinds(types)
         self._actors: dict[str, Actor] = {}
         self._policies: dict[str, Policy] = {}
+        self._setups: list[Callable[[Setup], object]] = []
         for desk, policy in (policies or {}).items():
             self.policy(desk, policy)
 
@@ -102,6 +105,11 @@ class Plan:
         if isinstance(policy, type) or not callable(getattr(policy, "decide", None)):
             raise BadInput(f"a policy is an object with decide(view, bids, state), not {policy!r}")
         self._policies[one_of(desk, self._desks, "desk")] = policy
+
+    def setup(self, function: S) -> S:
+        """A decorator for a function that posts the team's input, once, when a journal is new."""
+        self._setups.append(function)
+        return function
 
     def types(self, *classes: type) -> None:
         """Name value classes that no pattern does, so that a reopened journal can build them."""

@@ -12,7 +12,10 @@ from hivespace.scheduler.view import listing
 def refusal_to_ask(ledger: Ledger, desk: str, hops: int) -> list[str] | None:
     """The reason and detail, if the question may not even be posted."""
     if desk not in ledger.desks:
-        return ["unknown_desk", f"there is no desk {desk!r}; the desks are: {listing(ledger.desks)}"]
+        return [
+            "unknown_desk",
+            f"there is no desk {desk!r}; the desks are: {listing(ledger.desks)}",
+        ]
     if hops > ledger.settings["max_hops"]:
         return ["hop_limit", f"referrals may nest {ledger.settings['max_hops']} deep (max_hops)"]
     return None

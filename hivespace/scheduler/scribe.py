@@ -1,5 +1,6 @@
 """The scribe: applies each change as it is made, and seals them into the next record."""
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from hivespace.records.canonical import encode
@@ -19,9 +20,13 @@ class Scribe:
         self.ledger = ledger
         self.changes: list[Change] = []
         self.rows: list[Row] = []  # sealed, and not yet taken by a store
+        self.raised: Exception | None = None  # the latest that the team's code let out
+        self.check: Callable[[Change], None] | None = None  # replay sees each change first
         self._errors: list[list[str]] = []
 
     def do(self, *change: Any) -> None:
+        if self.check is not None:
+            self.check(change)
         self.changes.append(change)
         CHANGES[change[0]](self.ledger, *change[1:])
 
@@ -33,8 +38,20 @@ class Scribe:
         if extras != _DEFAULTS:
             named = zip(_EXTRAS, extras, _DEFAULTS, strict=True)
             change.append({name: value for name, value, usual in named if value != usual})
+        if self.check is not None:
+            self.check(change)
         self.changes.append(change)
         self.ledger.add(entry)
+
+    def commit(self, writes: Iterable[Entry[Any] | Change], activation: int = 0) -> None:
+        """Apply what a draft wrote."""
+        for write in writes:
+            if isinstance(write, Entry):
+                self.post(write)
+            elif write[0] == "claim":
+                self.do(*write, activation)
+            else:
+                self.do(*write)
 
     def explain(self, mishap: Mishap) -> None:
         """Attach a message and traceback, outside the hash, to the next change that blames."""
@@ -72,7 +89,7 @@ class Scribe:
         body = encode((ledger.now, cause, self.changes))
         note = None
         if self._errors:
-            note, self._errors = encode({"errors": self._errors}), []
+            note, self._errors = encode(self._errors), []
         digest = link(ledger.digest, body)
         self.rows.append((ledger.position + 1, body, digest, note))
         self.changes = []

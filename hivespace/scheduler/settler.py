@@ -27,7 +27,8 @@ class Settler:
             opened = board.opened
             if opened:
                 board.opened = []
-                opened = list({e.seq: e for e in opened if not posted or e.seq < posted[0].seq}.values())
+                older = (e for e in opened if not posted or e.seq < posted[0].seq)
+                opened = list({e.seq: e for e in older}.values())
             if waiters.watching:
                 waiters.serve(posted, opened)
             for entry in posted:
@@ -47,10 +48,11 @@ class Settler:
         for thing in stirred:
             if isinstance(thing, Seat):
                 self._welcome(thing)
+            elif isinstance(thing, Pending) and not thing.over:
+                if thing in self.waiters.watching:
+                    self.waiters.untried.append(thing)
             elif not isinstance(thing, int):
-                if isinstance(thing, Pending):
-                    self.waiters.remove(thing)
-                self._drop(thing)
+                self.forget(thing)
         for thing in stirred:
             if isinstance(thing, int):
                 if ledger.board.opened:  # its bids are not in yet
@@ -58,8 +60,12 @@ class Settler:
                 else:
                     review(self._scribe, thing)
 
+    def forget(self, thing: Activation | Pending) -> None:
+        if isinstance(thing, Pending):
+            self.waiters.remove(thing)
+        self._drop(thing)
+
     def _welcome(self, seat: Seat) -> None:
         if seat.name in self.auction.actors:
             self.auction.catch_up(seat)
-            self.waiters.untried += [w for w in self.waiters.watching if w.activation.seat is seat]
         self._scribe.do("present", seat.name)

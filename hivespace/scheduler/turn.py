@@ -172,7 +172,9 @@ class Turn(Draft):
         return self._make("observe", timeout, None, watch)
 
     @overload
-    def wait_claim(self, pattern: Like[T], /, *, timeout: float | None = None) -> Leave[Entry[T]]: ...
+    def wait_claim(
+        self, pattern: Like[T], /, *, timeout: float | None = None
+    ) -> Leave[Entry[T]]: ...
     @overload
     def wait_claim(
         self, first: Like[T], second: Like[U], /, *, timeout: float | None = None
@@ -187,7 +189,10 @@ class Turn(Draft):
 
     @overload
     def gather(
-        self, *waits: Leave[T], return_exceptions: Literal[False] = False, timeout: float | None = None
+        self,
+        *waits: Leave[T],
+        return_exceptions: Literal[False] = False,
+        timeout: float | None = None,
     ) -> Leave[list[T]]: ...
     @overload
     def gather(

@@ -60,8 +60,7 @@ class Waiters:
         return heapq.merge(*buckets.values(), key=by_order)
 
     def _try(self, wait: Pending) -> None:
-        seat = wait.activation.seat
-        if wait.over or (seat.away_since is not None and seat.retired is None):
+        if wait.over or self._scribe.ledger.unattended:
             return
         turn, watch = self.watching[wait]
         try:
@@ -71,6 +70,7 @@ class Waiters:
                 found = turn._find(watch.patterns, None, watch.cites, watch.since, False)
                 seqs = [entry.seq for entry in islice(found, 1)]
         except Exception as error:  # from a `where`
+            self._scribe.raised = error
             self._scribe.abort(wait.activation, mishap_of(error))
             return
         if seqs:

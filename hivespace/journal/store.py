@@ -1,0 +1,85 @@
+"""What the runtime needs of a store. It is synchronous, and used by one thread at a time.
+
+Beside the records a store keeps three things that no hash covers: the inbox, the marker of the
+latest pause, and snapshots.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Protocol
+
+from hivespace.errors import JournalDamaged
+from hivespace.records.chain import GENESIS, Row, checked
+
+PAGE = 2_000
+SNAPSHOTS_KEPT = 3
+Pause = tuple[int, str]  # the position at which a run stopped, and JSON that says why
+
+
+class Store(Protocol):
+    name: str
+    """For messages. It holds no password."""
+    durable: bool
+    """Whether it outlives the process, so that other processes can reach it."""
+    poll: float
+    """Seconds between looks at it, when `signal` has given no news."""
+
+    def lock(self) -> bool:
+        """Become the one writer, if there is none. It does not wait."""
+        ...
+
+    def unlock(self) -> None: ...
+
+    def append(
+        self, rows: Sequence[Row], replies: Mapping[str, str], pause: Pause | None = None
+    ) -> None:
+        """Store all of this durably, or none of it. `replies` answers requests, by key.
+
+        Raises `JournalLocked` unless this is the writer and `rows` follow the last record.
+        """
+        ...
+
+    def read(self, after: int, limit: int) -> list[Row]:
+        """The records that follow a position. It works after `close` too, for cold entries."""
+        ...
+
+    def pause(self) -> Pause | None: ...
+
+    def submit(self, key: str, request: str) -> str:
+        """Put a request in the inbox, durably, unless the key is taken. Gives the one there."""
+        ...
+
+    def pending(self) -> list[tuple[str, str]]:
+        """The key and text of up to a page of requests that have no reply, oldest first."""
+        ...
+
+    def reply(self, key: str) -> str | None: ...
+
+    def snapshots(self) -> list[int]:
+        """The positions that have a snapshot, latest first."""
+        ...
+
+    def snapshot(self, position: int) -> bytes | None: ...
+
+    def keep_snapshot(self, position: int, blob: bytes) -> None:
+        """Keep this one, and drop all but the latest few."""
+        ...
+
+    def signal(self) -> int | None:
+        """A file descriptor that becomes readable on news since the last call, if there is one."""
+        ...
+
+    def close(self) -> None: ...
+
+
+def scan(store: Store, position: int = 0, previous: bytes = GENESIS) -> Iterator[Row]:
+    """Every record after `position`, checked against the chain."""
+    pause = store.pause()
+    while page := store.read(position, PAGE):
+        try:
+            yield from checked(page, position, previous)
+        except JournalDamaged as error:
+            raise JournalDamaged(error.position, f"{store.name}: {error}") from None
+        position, previous = page[-1][0], page[-1][2]
+    if pause is not None and pause[0] > position:
+        problem = f"record {position + 1} is missing; the last run went on to record {pause[0]}"
+        raise JournalDamaged(position + 1, f"{store.name}: {problem}")

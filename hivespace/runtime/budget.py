@@ -1,0 +1,62 @@
+"""One call to `run`: what it may spend, and when else it stops."""
+
+import heapq
+import math
+
+from hivespace.errors import BadInput
+from hivespace.records.limits import optional_micros, whole
+from hivespace.runtime.options import MAX_TURNS, RunOptions, check_names
+from hivespace.scheduler.ledger import Ledger
+from hivespace.scheduler.view import one_of
+
+_RESTS = ("idle", "stuck", "waiting", "closed")
+
+
+class Budget:
+    def __init__(self, ledger: Ledger, options: RunOptions) -> None:
+        check_names(options, "run", RunOptions)
+        self._ledger = ledger
+        self._turns = _limit(options.get("max_turns", MAX_TURNS), "max_turns")
+        self._tokens = _limit(options.get("max_tokens"), "max_tokens")
+        self._time = optional_micros(options.get("max_time"), "max_time")
+        self._first_turn = ledger.turns + 1
+        self.last_turn = ledger.turns + self._turns
+        self.last_token = ledger.tokens + self._tokens
+        self.deadline = math.inf if self._time is None else ledger.now + self._time
+        self.until = options.get("until")
+        self.asked_at = -1  # the position at which `until` last said no
+        self.progress = options.get("progress")
+        on_error = one_of(options.get("on_error", "record"), ("record", "raise"), "on_error mode")
+        self.raises = on_error == "raise"
+        stay = options.get("stay", ())
+        self.stay = [
+            one_of(r, _RESTS, "reason") for r in ([stay] if isinstance(stay, str) else stay)
+        ]
+        if not (self.until is None or callable(self.until)):
+            raise BadInput(f"until is a function of a view, not {self.until!r:.80}")
+
+    def overrun(self) -> str | None:
+        """Which limit has been reached, in words."""
+        ledger = self._ledger
+        if ledger.turns >= self.last_turn:
+            return f"max_turns={self._turns:,} was reached{self._spenders()}"
+        if ledger.tokens >= self.last_token:
+            return f"max_tokens={self._tokens:,} was reached"
+        if ledger.now > self.deadline:
+            return self.overtime()
+        return None
+
+    def overtime(self) -> str:
+        return f"max_time={(self._time or 0) / 1e6:g} s was reached"
+
+    def _spenders(self) -> str:
+        ledger, used = self._ledger, dict[int, int]()
+        for index in ledger.speakers[self._first_turn :]:
+            used[index] = used.get(index, 0) + 1
+        most = heapq.nlargest(5, used, key=used.__getitem__)
+        names = ", ".join(f"{ledger.seat_list[index].name} {used[index]:,}" for index in most)
+        return f" (turns: {names}{', ...' * (len(used) > 5)})" if used else ""
+
+
+def _limit(number: int | None, what: str) -> float:
+    return math.inf if number is None else whole(number, what, 0)

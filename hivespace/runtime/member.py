@@ -1,0 +1,120 @@
+"""An agent in another process. Its claims are leased, and fenced against its own late return."""
+
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack
+
+import attrs
+
+from hivespace.board.pattern import Like, pattern_of
+from hivespace.errors import BadInput, Refused
+from hivespace.records.entry import Entry
+from hivespace.records.limits import SCALARS
+from hivespace.scheduler.draft import PostOptions
+from hivespace.scheduler.view import Ref, View, seq_of
+
+if TYPE_CHECKING:
+    from hivespace.runtime.remote import Remote
+
+T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
+
+
+@attrs.frozen
+class Lease(Generic[T_co]):
+    """A claim held from another process. A later claim on the entry has a higher fence."""
+
+    entry: Entry[T_co]
+    fence: int
+
+
+class Member:
+    """Made by `Remote.join`. A call that repeats a `request` id gives the first one's result."""
+
+    def __init__(self, remote: "Remote", name: str) -> None:
+        self._remote = remote
+        self.name = name
+
+    @property
+    def board(self) -> View:
+        """The board as this member may see it, as of the remote's last refresh."""
+        ledger = self._remote._ledger
+        return View(ledger, self.name, ledger.seats[self.name].desk.name)
+
+    def post(
+        self, value: T, *, request: str | None = None, **options: Unpack[PostOptions]
+    ) -> Entry[T]:
+        remote = self._remote
+        return self._entry(
+            self._ask("post", request, remote._value(value), remote._options(options))
+        )
+
+    def claim(
+        self, pattern: Like[T], *, lease: float = 60, request: str | None = None
+    ) -> Lease[T] | None:
+        """Take the best claimable match for `lease` seconds. None if there is none."""
+        (p,) = self.board._patterns(pattern_of(pattern))
+        if p.tests or p.checks or not SCALARS.issuperset(map(type, p.values)):
+            raise BadInput("a claim from another process can fix only strings, numbers and None")
+        wanted = {name: getattr(p, name) for name in ("kind", "names", "values", "desk", "level")}
+        got = self._ask("claim", request, wanted, lease)
+        return None if got is None else Lease(self._entry(got[0]), got[1])
+
+    def renew(self, held: Lease[Any], *, lease: float = 60, request: str | None = None) -> None:
+        """Keep the claim for `lease` seconds from now."""
+        self._ask("renew", request, held.entry.seq, held.fence, lease)
+
+    def complete(
+        self,
+        held: Lease[Any],
+        result: Any = None,
+        *,
+        request: str | None = None,
+        **options: Unpack[PostOptions],
+    ) -> Entry[Any] | None:
+        """Consume the entry and post `result` as the reply to it, together or not at all."""
+        remote = self._remote
+        value = None if result is None else remote._value(result)
+        seq = self._ask(
+            "complete", request, held.entry.seq, held.fence, value, remote._options(options)
+        )
+        return None if seq is None else self._entry(seq)
+
+    def release(self, held: Lease[Any], *, request: str | None = None) -> None:
+        """Hand the claim back. No attempt is counted."""
+        self._ask("release", request, held.entry.seq, held.fence)
+
+    def refer(
+        self,
+        desk: str,
+        question: T,
+        *,
+        expect: type | str | None = None,
+        request: str | None = None,
+        **options: Any,
+    ) -> Entry[T]:
+        """Post a question on a desk, and give its entry, for `answer` and `withdraw`."""
+        remote = self._remote
+        kind = remote._kinds.learn(expect) if isinstance(expect, type) else expect
+        value, checked = remote._value(question), remote._options(options)  # type: ignore[arg-type]
+        return self._entry(self._ask("refer", request, desk, value, kind, checked))
+
+    def answer(self, question: Ref) -> Entry[Any] | None:
+        """The answer as of the last refresh: None if it has yet to come. Raises `Refused`."""
+        ledger, seq = self._remote._ledger, seq_of(question)
+        asked = seq in ledger.referrals or seq in ledger.answers
+        if not asked or self._entry(seq).author != self.name:
+            raise BadInput(f"entry {seq} is not a question that {self.name} referred")
+        how, payload = ledger.answers.get(seq, (None, ()))
+        if how == "refused":
+            raise Refused(*payload)
+        return None if how is None else self._entry(payload[0])
+
+    def withdraw(self, question: Ref, *, request: str | None = None) -> None:
+        """Stop waiting for an answer, and call off the activation that is working on it."""
+        self._ask("withdraw", request, seq_of(question))
+
+    def _ask(self, verb: str, request: str | None, *arguments: Any) -> Any:
+        key = None if request is None else f"{self.name}\n{request}"
+        return self._remote._ask([verb, self.name, *arguments], key)
+
+    def _entry(self, seq: int) -> Entry[Any]:
+        return self._remote._ledger.board.entry(seq)

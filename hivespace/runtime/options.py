@@ -1,0 +1,60 @@
+"""The settings of a hive, and of one call to `run`."""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+from hivespace.errors import BadInput
+from hivespace.scheduler.outside import Setup
+from hivespace.scheduler.view import View
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+MAX_TURNS = 100_000
+MAX_WORK = 256
+
+
+class HiveOptions(TypedDict, total=False):
+    seed: int | None
+    """Settles ties and rolls the dice. Default: the journal's, or 0."""
+    simulate: bool | None
+    """Use simulated time. Default: as the journal did, or no."""
+    deps: Any
+    """Clients and settings, read as `turn.deps`. They are never journaled."""
+    setup: Callable[[Setup], object] | None
+    """Posts a new hive's input, after the team's own setup."""
+    start_time: float
+    """Where a new simulation's clock begins. Default: 0."""
+    retry: bool
+    """Start afresh the activations that cannot be resumed, instead of raising `Diverged`."""
+    standby: bool
+    """Wait to take over from the journal's writer, instead of raising `JournalLocked`."""
+    executor: "Executor | None"
+    """Where plain `work` functions run. Default: threads."""
+    max_work: int
+    """How many pieces of work may run at once. Default: 256."""
+    sync_every_turn: bool
+    """Sync the journal after each record, not only before something leaves the process."""
+
+
+class RunOptions(TypedDict, total=False):
+    max_turns: int | None
+    """Default: 100,000. Like the other budgets, it counts from the start of this call."""
+    max_time: float | None
+    """Seconds on the hive's clock."""
+    max_tokens: int | None
+    until: Callable[[View], object] | None
+    """Stop as soon as this is true. It is asked after every record."""
+    on_error: Literal["record", "raise"]
+    """`raise` journals a handler's exception and then lets it out of `run`."""
+    stay: Collection[Literal["idle", "stuck", "waiting", "closed"]]
+    """Reasons not to stop for: wait for outside input instead."""
+    progress: Callable[[View], object] | None
+    """Called between turns, some fifty times a second while the hive is busy."""
+
+
+def check_names(given: Mapping[str, Any], where: str, *shapes: Any) -> None:
+    real = [name for shape in shapes for name in shape.__annotations__]
+    for name in given:
+        if name not in real:
+            raise BadInput(f"{where} has no option {name!r}; its options are: {', '.join(real)}")

@@ -1,0 +1,61 @@
+"""Running a simulation to its end with no event loop, which then has nothing to decide."""
+
+import contextlib
+import sys
+import time
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from hivespace.records.mishap import Mishap
+from hivespace.runtime.budget import Budget
+from hivespace.runtime.session import Result, Session
+from hivespace.scheduler.outcome import Outcome
+
+if TYPE_CHECKING:
+    from anyio.from_thread import BlockingPortal
+
+T = TypeVar("T")
+
+
+class SideLoop(contextlib.ExitStack):
+    """An event loop in another thread, started only if some work turns out to be async."""
+
+    def __init__(self, backend: str) -> None:
+        super().__init__()
+        self._backend = backend
+        self._portal: BlockingPortal | None = None
+
+    def attempt(self, work: Awaitable[Any]) -> tuple[Any, Mishap | None]:
+        from anyio.from_thread import start_blocking_portal
+
+        from hivespace.runtime.workshop import attempt
+
+        if self._portal is None:
+            self._portal = self.enter_context(start_blocking_portal(self._backend))
+        result: tuple[Any, Mishap | None] = self._portal.call(attempt, work)
+        return result
+
+
+def simulate(session: Session, budget: Budget, loop: SideLoop) -> Outcome:
+    while not isinstance(step := session.advance(budget), Outcome):
+        if step.awaits is not None:
+            session.results.append(Result(step.awaits[0], *loop.attempt(step.awaits[1])))
+        elif step.seconds:
+            time.sleep(session.store.poll)
+    return step
+
+
+def off_loop(fn: Callable[[], T]) -> T:
+    """Call `fn` where handlers cannot find an event loop: here, or else in a thread."""
+    if not _loop_is_running():
+        return fn()
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(fn).result()
+
+
+def _loop_is_running() -> bool:
+    if (asyncio := sys.modules.get("asyncio")) and asyncio._get_running_loop():
+        return True
+    return bool((trio := sys.modules.get("trio")) and trio.lowlevel.in_trio_run())

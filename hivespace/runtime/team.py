@@ -1,0 +1,65 @@
+"""A team: desks, levels, actors and policies. It can be run any number of times."""
+
+import contextlib
+from typing import Any, Literal, Unpack, cast
+
+from hivespace.journal import Place, open_store
+from hivespace.runtime.locking import lock
+from hivespace.runtime.options import HiveOptions, RunOptions, check_names
+from hivespace.runtime.session import Session
+from hivespace.runtime.simulation import SideLoop, off_loop, simulate
+from hivespace.scheduler.outcome import Outcome
+from hivespace.scheduler.plan import Plan
+
+Backend = Literal["asyncio", "trio"]
+
+
+class Options(HiveOptions, RunOptions, total=False):
+    pass
+
+
+class Team(Plan):
+    """A reusable description. `general` is always a desk, and the first level is the lowest."""
+
+    def run(
+        self,
+        *values: Any,
+        journal: Place | None = None,
+        backend: Backend = "asyncio",
+        **options: Unpack[Options],
+    ) -> Outcome:
+        """Open a hive, post `values` on `general`, run it and close it.
+
+        It takes the options of `open_hive` and of `Hive.run`. Running the same script again on
+        the same journal resumes it, and posts nothing twice.
+        """
+        check_names(options, "run", Options)
+        opening = cast(HiveOptions, _those_of(HiveOptions, options))
+        running = cast(RunOptions, _those_of(RunOptions, options))
+
+        def simulated() -> Outcome:
+            with contextlib.closing(open_store(journal, create=True)) as store:
+                lock(store, opening.get("standby", False))
+                with contextlib.closing(Session(store, self, opening)) as session:
+                    if values:
+                        session.supply(values)
+                    with SideLoop(backend) as loop:
+                        return simulate(session, session.budget(running), loop)
+
+        def live() -> Outcome:
+            import anyio
+
+            from hivespace.runtime.hive import open_hive
+
+            async def main() -> Outcome:
+                async with open_hive(self, journal, **opening) as hive:
+                    await hive._call(hive._session.supply, values)
+                    return await hive.run(**running)
+
+            return anyio.run(main, backend=backend)
+
+        return off_loop(simulated if opening.get("simulate") else live)
+
+
+def _those_of(shape: Any, options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name in shape.__optional_keys__}

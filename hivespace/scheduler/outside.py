@@ -1,0 +1,78 @@
+"""Writing from outside a handler: a team's setup, a person, or a member in another process."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, Unpack
+
+from hivespace.errors import BadInput, Conflict
+from hivespace.records.entry import GENERAL, Entry
+from hivespace.records.limits import checked_name
+from hivespace.scheduler.draft import Draft, PostOptions
+from hivespace.scheduler.ledger import Ledger
+from hivespace.scheduler.scribe import Scribe
+from hivespace.scheduler.view import View
+
+T = TypeVar("T")
+OPERATOR = "operator"
+_RECORD_POSTS = 250  # a cold entry is read back with the whole of its record
+_RECORD_BYTES = 2**20
+
+
+class Outside(Draft):
+    """A person sees everything. A member from another process sees what an actor would."""
+
+    __slots__ = ()
+
+    def __init__(self, ledger: Ledger, author: str, holds: tuple[int, ...] = ()) -> None:
+        seat = ledger.seats.get(checked_name(author, "an author"))
+        if seat is not None and not seat.outside:
+            raise BadInput(f"{author} is one of the team's actors; write under another name")
+        super().__init__(ledger, author, seat.desk.name if seat else GENERAL, holds, not seat)
+
+    @staticmethod
+    def check(ledger: Ledger, options: PostOptions) -> dict[str, Any]:
+        """The options of a post as JSON data, for a request."""
+        return Draft(ledger, OPERATOR, GENERAL, (), person=True)._checked(options)
+
+    def _reserve(self, entry: Entry[Any]) -> Entry[Any]:
+        first = super()._reserve(entry)
+        if first._packed != entry._packed:
+            raise Conflict(
+                f"the key {entry.key!r} at {entry.desk} belongs to entry {first.seq}, "
+                "which has another value"
+            )
+        return first
+
+
+class Setup(View):
+    """The board of a new hive, before its first turn."""
+
+    __slots__ = ("_bytes", "_draft", "_scribe", "_settle", "deps")
+
+    deps: Any
+    """What was given to `open_hive` as `deps=`."""
+
+    def __init__(self, scribe: Scribe, settle: Callable[[], None], deps: Any) -> None:
+        super().__init__(scribe.ledger)
+        self._scribe, self._settle, self._bytes = scribe, settle, 0
+        self._draft = Outside(scribe.ledger, OPERATOR)
+        self.deps = deps
+
+    def post(self, value: T, **options: Unpack[PostOptions]) -> Entry[T]:
+        """Put a value on the board, and return its entry."""
+        draft = self._draft
+        entry = draft.post(value, **options)
+        self._scribe.commit(draft._writes)
+        self._bytes += draft._bytes
+        draft._begin()
+        if len(self._scribe.changes) >= _RECORD_POSTS or self._bytes >= _RECORD_BYTES:
+            self._seal()
+        return entry
+
+    def _seal(self) -> None:
+        self._bytes = 0
+        if self._scribe.changes:
+            self._settle()
+
+    def _end(self) -> None:
+        self._seal()
+        self._draft._open = False

@@ -1,0 +1,163 @@
+"""What people and other processes ask for. A request commits whole, or is refused whole.
+
+Each public method takes and gives JSON data, so that it can also come through the inbox.
+"""
+
+from typing import Any
+
+from hivespace.board.pattern import Pattern
+from hivespace.errors import BadInput, ClaimError, Conflict
+from hivespace.records.limits import checked_name, micros, whole
+from hivespace.records.values import Packed, Raw
+from hivespace.scheduler.draft import PostOptions, claim_error
+from hivespace.scheduler.machine import Machine
+from hivespace.scheduler.outside import Outside
+from hivespace.scheduler.referrals import refusal_to_ask, withdraw
+from hivespace.scheduler.view import listing, one_of
+
+Value = list[Any] | Packed  # [kind, data] when it comes through the inbox
+_VERBS = ("post", "approve", "join", "claim", "renew", "complete", "release", "refer", "withdraw")
+
+
+class Requests:
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self._scribe = machine.scribe
+        self._ledger = machine.ledger
+
+    def answer(self, request: Any) -> dict[str, Any]:
+        """Carry out `[verb, *arguments]`. A request that cannot be used gets its error back."""
+        try:
+            verb, *arguments = request
+            return {"result": getattr(self, one_of(verb, _VERBS, "request"))(*arguments)}
+        except (TypeError, ValueError, AttributeError) as error:
+            if self._scribe.changes:  # every check comes before the first change
+                raise
+            name = type(error).__name__ if isinstance(error, Conflict | ClaimError) else "BadInput"
+            return {"error": name, "message": str(error), "reason": getattr(error, "reason", None)}
+
+    def post(self, author: str, value: Value, options: PostOptions) -> int:
+        draft = Outside(self._ledger, author)
+        entry = draft._post(self._packed(value), options)
+        self._commit(draft)
+        return entry.seq
+
+    def approve(self, by: str, seq: int, value: Value) -> int:
+        ledger = self._ledger
+        if by in ledger.seats:
+            raise BadInput(f"{by} is an agent, and only a person can approve")
+        wait = ledger.approvals.get(seq)
+        if wait is None:
+            waiting = listing(map(str, ledger.approvals))
+            raise Conflict(f"entry {seq} is not waiting for approval; those that are: {waiting}")
+        if wait.detail[1] not in (None, by):
+            raise BadInput(f"entry {seq} can be approved only by {wait.detail[1]}, not by {by}")
+        draft, packed = Outside(ledger, by), self._packed(value)
+        if packed.kind != "Approval":
+            raise BadInput(f"the answer is an Approval, not a {packed.kind}")
+        entry = draft._reply(ledger.board.entry(seq), packed, {})
+        draft._writes.append(("wake", wait.activation.id, wait.index, "entries", [entry.seq]))
+        self._commit(draft)
+        return entry.seq
+
+    def join(self, name: str, desk: str, attempts: int) -> None:
+        """Seat a member whose code is in another process."""
+        ledger = self._ledger
+        seat = ledger.seats.get(checked_name(name, "a member's name"))
+        if seat is not None and not seat.outside:
+            raise BadInput(f"{name} is one of the team's actors; join under another name")
+        spec = {
+            "desk": one_of(desk, ledger.desks, "desk"),
+            "copies": 1,
+            "attempts": whole(attempts, "max_attempts", 1),
+            "outside": True,
+        }
+        if seat is None or seat.spec != spec or seat.retired:
+            self._scribe.do("join", name, spec)
+            self._machine.settle()
+
+    def claim(self, name: str, wanted: dict[str, Any], lease: float) -> list[int] | None:
+        """The entry's number and the claim's fencing number, if anything matches."""
+        draft, span = self._member(name), micros(lease, "a lease")
+        if self._ledger.seats[name].retired:
+            raise BadInput(f"{name} has been retired, and can claim nothing more")
+        names, values = tuple(wanted["names"]), tuple(wanted["values"])
+        place = wanted["desk"], wanted["level"]
+        pattern: Pattern[Any] = Pattern(None, wanted["kind"], names, values, (), *place)
+        entry = draft.claim(pattern)
+        if entry is None:
+            return None
+        self._scribe.do("lease", entry.seq, name, span)
+        fence = self._ledger.fences
+        self._machine.settle()
+        return [entry.seq, fence]
+
+    def renew(self, name: str, seq: int, fence: int, lease: float) -> None:
+        self._holder(name, seq, fence, "renew")
+        self._scribe.do("lease", seq, name, micros(lease, "a lease"))
+        self._machine.settle()
+
+    def complete(
+        self, name: str, seq: int, fence: int, value: Value | None, options: PostOptions
+    ) -> int | None:
+        """Consume the entry, and post `value` as the reply to it, together."""
+        draft, reply = self._holder(name, seq, fence, "complete"), None
+        if value is not None:
+            reply = draft._reply(self._ledger.board.entry(seq), self._packed(value), options).seq
+        draft.consume(seq)
+        self._commit(draft)
+        return reply
+
+    def release(self, name: str, seq: int, fence: int) -> None:
+        draft = self._holder(name, seq, fence, "release")
+        draft.release(seq)
+        self._commit(draft)
+
+    def refer(
+        self, name: str, desk: str, value: Value, expect: str | None, options: PostOptions
+    ) -> int:
+        """Post a question. Its answer or refusal will be in `ledger.answers`."""
+        ledger, draft = self._ledger, self._member(name)
+        if "after" in options or "key" in options:
+            raise BadInput("a referral is asked now and anew, so it takes no `after` or `key`")
+        held = [s for s, claim in ledger.leases.items() if claim.seat.name == name]
+        hops = 1 + max([ledger.referrals[s].hops for s in held if s in ledger.referrals], default=0)
+        if refusal := refusal_to_ask(ledger, desk, hops):
+            raise BadInput(": ".join(refusal))
+        seq = draft._post(self._packed(value), {**options, "desk": desk}).seq
+        draft._writes.append(("refer", seq, draft.desk, hops, expect))
+        self._commit(draft)
+        return seq
+
+    def withdraw(self, name: str, seq: int) -> None:
+        """Stop waiting for an answer. If it has already come, nothing happens."""
+        self._member(name)
+        if seq in self._ledger.referrals and self._ledger.board.entry(seq).author == name:
+            withdraw(self._scribe, seq, "timeout", f"{name} no longer waits")
+            self._machine.settle()
+
+    def lapse(self) -> None:
+        """Free the outside claims whose leases have run out, with no need for a sweeper."""
+        ledger = self._ledger
+        for claim in [c for c in ledger.leases.values() if c.due and c.due <= ledger.now]:
+            if not claim.over:
+                self._machine.perform(claim)
+
+    def _member(self, name: str) -> Outside:
+        if name not in self._ledger.seats:
+            raise BadInput(f"{name!r} has not joined this hive")
+        return Outside(self._ledger, name)
+
+    def _holder(self, name: str, seq: int, fence: int, verb: str) -> Outside:
+        draft, claim = self._member(name), self._ledger.leases.get(seq)
+        if claim is None or (claim.seat.name, claim.fence) != (name, fence):
+            raise claim_error(draft, name, seq, verb)
+        return Outside(self._ledger, name, (seq,))
+
+    def _packed(self, value: Value) -> Packed:
+        return value if isinstance(value, Packed) else self._ledger.board.kinds.pack(Raw(*value))
+
+    def _commit(self, draft: Outside) -> None:
+        if draft._writes:
+            self._scribe.commit(draft._writes)
+            self._machine.settle()
