@@ -11,8 +11,16 @@ import attrs
 
 from hivespace import Entry, Fold
 from hivespace_policies.conversation.dispatch import Place
+from hivespace_policies.conversation.pins import Pinboard, read_pins
 from hivespace_policies.conversation.rows import DEFAULT_TOPIC, Row
-from hivespace_policies.conversation.values import Artifact, Message, Refiled, Relay
+from hivespace_policies.conversation.values import (
+    Artifact,
+    Message,
+    Pin,
+    Refiled,
+    Summons,
+    Undelivered,
+)
 
 NAMED_IN_FEEDTHROUGH = 5
 
@@ -44,6 +52,9 @@ class Log:
     superseded: dict[int, int] = attrs.Factory(dict)
     # The length of each unsettled aside, by desk and participants.
     asides: dict[str, dict[frozenset[str], int]] = attrs.Factory(lambda: defaultdict(dict))
+    pins: dict[str, Pinboard] = attrs.Factory(lambda: defaultdict(Pinboard))
+    # The rows that somebody said there, and so might start a turn, by desk.
+    said: dict[str, list[int]] = attrs.Factory(lambda: defaultdict(list))
     _writing: tuple[object, ...] = ()
     _written: list[tuple[int, str]] = attrs.Factory(list)
 
@@ -55,15 +66,22 @@ class Log:
             root = None  # its parent is a task, say, which no conversation shows
         topic = row.topic or self._inherited_topic(root)
         row = self.rows[row.seq] = attrs.evolve(row, topic=topic, parent=root and root.seq)
-        siblings = self.places[Place(row.desk, row.parent)]
+        place = row.place
+        siblings = self.places[place]
         if root is None or (root.parent is None and not siblings.seqs):
-            self.channels[Place(row.desk).desk].add(row)
+            self.channels[place.desk].add(row)
         siblings.add(row)
         self._file(row, topic)
         if row.supersedes is not None:
             self.superseded[row.supersedes] = row.seq
-        if row.role != "system":
+        if row.role != "system" and row.via is None:
+            self.said[place.desk].append(row.seq)
             self._track_asides(row)
+            for pin in read_pins(row.text, row.seq):
+                self._pin(row, pin)
+
+    def _pin(self, by: Row, pin: Pin) -> None:
+        self.pins[by.place.desk].add(by.seq, by.author, by.participants, pin)
 
     def _inherited_topic(self, root: Row | None) -> str:
         if root is None or root.audience is not None:
@@ -98,7 +116,9 @@ class Log:
             self.add(attrs.evolve(row, **said))
         elif isinstance(value, Refiled):
             self._refile(row, value)
-        elif isinstance(value, Relay):
+        elif isinstance(value, Pin):
+            self._pin(row, value)
+        elif isinstance(value, Summons | Undelivered):
             self._relay(row, value)
         elif isinstance(value, Artifact):
             self._feed_through(row, value)
@@ -115,17 +135,17 @@ class Log:
                 self._file(row, move.topic)
             earlier.append((by.seq, move.topic))
 
-    def _relay(self, row: Row, relay: Relay) -> None:
+    def _relay(self, row: Row, relay: Summons | Undelivered) -> None:
         source = self.rows.get(relay.source)
         if source is None or source.audience is not None:
             return
-        if relay.leg == "refused":
-            text = f"the referral of ^{source.seq} to {relay.to} was refused: {relay.note}"
+        if isinstance(relay, Undelivered):
+            text = f"^{source.seq} {relay.reason}"
             self.add(attrs.evolve(row, text=text, role="system", topic=source.topic))
-        elif relay.leg in ("forward", "return"):
-            quoted = {name: getattr(source, name) for name in ("author", *_COPIED)}
-            quoted["to"] = (relay.to,) if relay.to else ()
-            self.add(attrs.evolve(row, via=source.desk, **quoted))
+        elif relay.crosses:
+            quoted = attrs.evolve(source, seq=row.seq, via=source.desk, supersedes=None)
+            place, to = relay.place, (relay.to,) if relay.to else ()
+            self.add(attrs.evolve(quoted, desk=place.desk, parent=place.thread, to=to))
 
     def _feed_through(self, row: Row, artifact: Artifact) -> None:
         """Keep one system row for all the artifacts that a turn writes."""
@@ -144,5 +164,6 @@ class Log:
 
 
 _COPIED = ("text", "topic", "to", "value_at", "refused")
+_READ = [Message, str, Refiled, Pin, Summons, Undelivered, Artifact]
 
-LOG: Fold[Log] = Fold([Message, str, Refiled, Relay, Artifact], Log, Log.take, private=True)
+LOG: Fold[Log] = Fold(_READ, Log, Log.take, private=True)

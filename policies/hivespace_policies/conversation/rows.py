@@ -5,6 +5,7 @@ from typing import Literal
 
 import attrs
 
+from hivespace_policies.conversation.dispatch import Place
 from hivespace_policies.conversation.roster import GENERAL
 
 DEFAULT_TOPIC = "chat"
@@ -33,6 +34,11 @@ class Row:
     refused: str = ""
     supersedes: int | None = None
     superseded_by: int | None = None
+
+    @property
+    def place(self) -> Place:
+        """The conversation that it was said in."""
+        return Place(self.desk, self.parent)
 
     @property
     def participants(self) -> frozenset[str] | None:

@@ -6,12 +6,15 @@ from itertools import islice
 
 import attrs
 
-from hivespace import Turn, View
+from hivespace import BadInput, Turn, View
 from hivespace_policies.conversation.dispatch import Place
 from hivespace_policies.conversation.log import LOG, Log, Strand
+from hivespace_policies.conversation.pins import Pinboard, Pinned
 from hivespace_policies.conversation.rows import Role, Row, Stub, Thread, admits, with_stubs
 
 WINDOW = 30
+MAX_PINS = 12
+PIN_EXCERPT = 120
 
 
 class Transcript:
@@ -25,7 +28,6 @@ class Transcript:
         self._log = Log()
         for row in sorted(rows, key=lambda row: row.seq):
             self._log.add(row)
-        self.through = max(self._log.rows, default=0)
         self._view: View | None = None
 
     def row(self, seq: int) -> Row | None:
@@ -37,8 +39,7 @@ class Transcript:
         self, desk: str | None = None, *, window: int = WINDOW, before: int | None = None
     ) -> list[Row | Stub]:
         """The desk's latest top-level rows and the first reply to each, oldest first."""
-        strand = self._log.channels.get(Place(desk).desk, Strand())
-        return self._project(self._latest(strand.seqs, window, before))
+        return self._project(self._latest(self._shown(Place(desk)).seqs, window, before))
 
     def thread(
         self, root: int, *, window: int = WINDOW, before: int | None = None
@@ -48,6 +49,14 @@ class Transcript:
             return []
         rows = self._latest(self._strand(Place(row.desk, root)).seqs, window, before)
         return self._project(self._latest([root], window - len(rows), before) + rows)
+
+    def lines(
+        self, place: Place, *, window: int = WINDOW, before: int | None = None
+    ) -> list[Row | Stub]:
+        """The `channel` or the `thread` that `place` names."""
+        if place.thread is None:
+            return self.channel(place.desk, window=window, before=before)
+        return self.thread(place.thread, window=window, before=before)
 
     def between(
         self, place: Place, after: int, before: int, skip: Iterable[int] = ()
@@ -59,13 +68,33 @@ class Transcript:
             span.insert(0, place.thread)
         return self._project(self._latest([s for s in span if s not in skipped], len(span), None))
 
-    def count(self, place: Place, *, after: int = 0, own: bool = True) -> int:
-        """How many of the place's own rows after `after` the reader may see."""
-        return sum(
-            max(0, shown - bisect_right(seqs, after))
-            for author, seqs, shown in self._voices(self._strand(place))
-            if own or author != self.reader
-        )
+    def count(self, place: Place, *, after: int = 0, excluding: str | None = None) -> int:
+        """How many of the place's own rows after `after` the reader may see, less one author's."""
+        return self._tally(self._strand(place), after, None, excluding)
+
+    def extent(self, place: Place, *, after: int = 0, excluding: str | None = None) -> int:
+        """Like `count`, for all that an unbounded `channel` or `thread` would show."""
+        root = self.row(place.thread or 0)
+        opens = root is not None and root.seq > after and root.author != excluding
+        return opens + self._tally(self._shown(place), after, None, excluding)
+
+    def public(self, place: Place, first: int = 0, last: int | None = None) -> Iterator[Row]:
+        """The rows of a channel, or a thread's replies, that are in no aside, oldest first."""
+        seqs = self._shown(place).seqs
+        end = len(seqs) if last is None else bisect_right(seqs, last)
+        rows = (self.row(seqs[index]) for index in range(bisect_left(seqs, first), end))
+        return (row for row in rows if row and row.audience is None)
+
+    def count_public(self, place: Place, first: int, last: int, excluding: str | None) -> int:
+        """How many rows `public` would give, less one author's."""
+        voices = {voice: s for voice, s in self._shown(place).voices.items() if voice[1] is None}
+        return self._tally(Strand([], voices), first - 1, last, excluding)
+
+    def pins(self, desk: str | None = None) -> list[Pinned]:
+        """The desk's most recent pins, newest first."""
+        board = self._log.pins.get(Place(desk).desk, Pinboard())
+        pins = (self._with_excerpt(p) for p in board.standing(self.reader) if self._present(p.seq))
+        return list(islice(filter(None, pins), MAX_PINS))
 
     def places(self) -> list[Place]:
         """The conversations that hold a row that the reader may see, oldest first."""
@@ -111,9 +140,27 @@ class Transcript:
     def _strand(self, place: Place) -> Strand:
         return self._log.places.get(place) or Strand()
 
+    def _shown(self, place: Place) -> Strand:
+        if place.thread is None:
+            return self._log.channels.get(place.desk) or Strand()
+        return self._strand(place)
+
+    def _tally(self, strand: Strand, after: int, last: int | None, excluding: str | None) -> int:
+        total = 0
+        for author, seqs, shown in self._voices(strand):
+            if author != excluding:
+                end = shown if last is None else bisect_right(seqs, last, hi=shown)
+                total += max(0, end - bisect_right(seqs, after))
+        return total
+
+    def _with_excerpt(self, pin: Pinned) -> Pinned | None:
+        if (row := self._log.rows.get(pin.target)) is None:
+            return pin
+        return attrs.evolve(pin, excerpt=excerpt_of(row.text)) if self._shows(row) else None
+
     def _present(self, seq: int) -> bool:
-        """Whether the entry is early enough, and not concealed from this turn by a policy."""
-        return seq <= self.through and (self._view is None or self._view.entry(seq) is not None)
+        """Whether the view shows the entry: a desk's policy may conceal it from this turn."""
+        return self._view is None or self._view.entry(seq) is not None
 
     def _shows(self, row: Row) -> bool:
         return admits(row.participants, self.reader) and self._present(row.seq)
@@ -130,8 +177,8 @@ class Transcript:
                     yield author, seqs, shown
 
     def _latest(self, seqs: list[int], window: int, before: int | None) -> list[Row]:
-        end = self.through + 1 if before is None else min(before, self.through + 1)
-        rows = (self._log.rows[seqs[index]] for index in reversed(range(bisect_left(seqs, end))))
+        end = len(seqs) if before is None else bisect_left(seqs, before)
+        rows = (self._log.rows[seqs[index]] for index in reversed(range(end)))
         placed = (r for r in rows if not admits(r.participants, self.reader) or self._shows(r))
         return list(islice(placed, max(window, 0)))[::-1]
 
@@ -151,16 +198,19 @@ class Transcript:
         return attrs.evolve(row, topic=topic, role=role, superseded_by=superseded_by)
 
 
-def transcript(view: View, reader: str | None = None, *, through: int | None = None) -> Transcript:
-    """The committed conversations on a board, for `reader`, as they stood at entry `through`.
+def transcript(view: View, reader: str | None = None) -> Transcript:
+    """The committed conversations on a board. It is good until the board next changes.
 
-    A turn reads as its own actor. Any other view reads as a person unless it names an agent.
+    A turn reads as its own actor. Any other view reads as a person unless it names an actor.
     """
-    made = Transcript((), reader_of(view, reader))
+    if isinstance(view, Turn):
+        reader = view.actor
+    elif reader is not None and not view.is_actor(reader):
+        raise BadInput(f"no actor is named {reader!r}; leave the reader out to read as a person")
+    made = Transcript((), reader)
     made._log, made._view = view.fold(LOG), view
-    made.through = view.size if through is None else min(through, view.size)
     return made
 
 
-def reader_of(view: View, reader: str | None) -> str | None:
-    return view.actor if isinstance(view, Turn) else reader
+def excerpt_of(text: str) -> str:
+    return " ".join(text.split(maxsplit=PIN_EXCERPT)[:PIN_EXCERPT])[:PIN_EXCERPT]

@@ -1,27 +1,33 @@
 """What a conversation puts on the board. Everything else about it is a fold of these."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 import attrs
 
+from hivespace_policies.conversation.dispatch import Place
 from hivespace_policies.conversation.mentions import Mention
 
 BREVITY = 600
+
+
+def names_of(names: Iterable[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
 
 
 @attrs.frozen
 class Message:
     """Prose for a conversation. A plain string on the board is read as one too.
 
-    `topic` is what it is about and `to` whom it is for. `say` fills in the rest: the mentions,
-    parsed once; the entry that holds the value riding beside the prose; how far the author had
-    read; how many replies lie between it and the person who spoke; and, for an aside that was
-    kept from its addressees, why.
+    `topic` is what it is about and `to` whom it is for. `mentions`, if given, replaces those in
+    the text. `Conversation.say` fills in the rest: the entry that holds the value riding beside
+    the prose; how far the author had read; the hop of the turn that said it; and, for an aside
+    that was kept from its addressees, why.
     """
 
     text: str
     topic: str = ""
-    to: tuple[str, ...] = ()
+    to: tuple[str, ...] = attrs.field(default=(), converter=names_of)
     mentions: tuple[Mention, ...] | None = None
     value_at: int | None = None
     read_through: int = 0
@@ -43,17 +49,52 @@ class Refiled:
 
 
 @attrs.frozen
-class Relay:
-    """One step that the switchboard took with the message at `source`, for the member `to`.
+class Pin:
+    """The typed twin of `!pin ^target #label note`, or with `pinned=False` of `!unpin ^target`."""
+
+    target: int
+    label: str = ""
+    note: str = ""
+    pinned: bool = True
+
+
+@attrs.frozen
+class Summons:
+    """Why the member `to` has a turn: to answer the row `source` in `place`. It is `turn.cue`.
 
     It holds an address and no words, so nobody can be quoted as saying what they did not.
+    `others` are the members that the row's mentions stand for, who get no turn. `referred` says
+    that a referral waits for the answer.
     """
 
-    leg: Literal["selected", "forward", "answer", "return", "refused"]
+    to: str
     source: int
-    to: str = ""
+    place: Place
     hop: int = 0
-    note: str = ""
+    reason: str = ""
+    leg: Literal["local", "forward", "return", "select", "refused"] = "local"
+    others: tuple[str, ...] = ()
+    referred: bool = False
+
+    @property
+    def crosses(self) -> bool:
+        """Whether it carries `source` to another desk, and so stands for it there as a row."""
+        return self.leg in ("forward", "return")
+
+
+@attrs.frozen
+class Answered:
+    """The reply to a referred summons: the row that holds the answer."""
+
+    source: int
+
+
+@attrs.frozen
+class Undelivered:
+    """Why the row `source` started no turn, or brought no answer. It reads as a system row."""
+
+    source: int
+    reason: str
 
 
 @attrs.frozen
@@ -76,15 +117,9 @@ class Telemetry:
 
 @attrs.frozen
 class ReadMark:
-    """How far `reader` has read one conversation and, for a context, what it was shown.
-
-    Each part of `shown` is a label, the entry whose text follows it (0 for none), and how many
-    characters of that text. `brief` is the entry of the standing brief then in force.
-    """
+    """`reader` has read one conversation as far as the row `through`."""
 
     reader: str
     desk: str
-    thread: int | None
     through: int
-    brief: int = 0
-    shown: tuple[tuple[str, int, int], ...] = ()
+    thread: int | None = None

@@ -1,0 +1,99 @@
+"""Read positions: how far each reader is in each conversation, and what has come since."""
+
+import attrs
+
+from hivespace import BadInput, Entry, Turn, View, match
+from hivespace_policies.conversation.dispatch import Place
+from hivespace_policies.conversation.roster import GENERAL
+from hivespace_policies.conversation.rows import Row, Stub
+from hivespace_policies.conversation.transcript import Transcript, transcript
+from hivespace_policies.conversation.values import ReadMark, Summons
+
+MAX_DELIVERED = 64
+
+
+@attrs.frozen
+class Bookmark:
+    """A reader has had every row of `place` up to `watermark`, and the later ones `delivered`."""
+
+    place: Place
+    watermark: int = 0
+    delivered: frozenset[int] = frozenset()
+
+    def deliver(self, seq: int) -> "Bookmark":
+        """This bookmark, once the row `seq` has reached the reader some other way."""
+        if seq <= self.watermark:
+            return self
+        if len(delivered := self.delivered | {seq}) > MAX_DELIVERED:
+            raise BadInput(
+                f"at most {MAX_DELIVERED} rows can be delivered ahead of the watermark; "
+                "take a delta first"
+            )
+        return attrs.evolve(self, delivered=delivered)
+
+    def delta(self, rows: Transcript, place: Place, before: int) -> "Delta":
+        """What the reader has not had of the rows earlier than `before`, and where that leaves it."""
+        if place != self.place:
+            return Delta(rows.lines(place, before=before), Bookmark(place, before), afresh=True)
+        if before < self.watermark:
+            raise BadInput(f"the reader is at {self.watermark}, and cannot go back to {before}")
+        ahead = frozenset(seq for seq in self.delivered if seq > before)
+        lines = rows.between(place, self.watermark, before, self.delivered)
+        return Delta(lines, Bookmark(place, before, ahead))
+
+
+@attrs.frozen
+class Delta:
+    """New lines. `afresh` says that the conversation changed, so they replace what came before."""
+
+    lines: list[Row | Stub]
+    bookmark: Bookmark
+    afresh: bool = False
+
+
+def place_of(view: View) -> Place:
+    """Where a turn was summoned to speak; failing that, the channel of the view's desk."""
+    summons = summons_of(view)
+    return summons.place if summons else Place(view.desk)
+
+
+def summons_of(view: View) -> Summons | None:
+    return view.cue if isinstance(view, Turn) and isinstance(view.cue, Summons) else None
+
+
+def last_mark(view: View, reader: str, place: Place) -> Entry[ReadMark] | None:
+    marks = match(ReadMark, reader=reader, desk=place.desk, thread=place.thread)
+    return next(iter(view.observe(marks, last=1)), None)
+
+
+def read_position(view: View, reader: str, place: Place) -> int:
+    """The latest row of `place` that `reader` has been shown; 0 if none."""
+    mark = last_mark(view, reader, place)
+    return mark.value.through if mark else 0
+
+
+def mark_read(turn: Turn, place: Place, lines: list[Row | Stub]) -> None:
+    """Move the actor's position past `lines`. The mark is private, so it wakes nobody."""
+    through = max((line.last if isinstance(line, Stub) else line.seq for line in lines), default=0)
+    if through > read_position(turn, turn.actor, place):
+        mark = ReadMark(turn.actor, place.desk, through, place.thread)
+        turn.post(mark, desk=GENERAL, audience=())
+
+
+def catch_up(turn: Turn, place: Place | None = None) -> list[Row | Stub]:
+    """Every row of a conversation that is new to this actor, which has then read them."""
+    place = place or place_of(turn)
+    since = Bookmark(place, read_position(turn, turn.actor, place))
+    lines = since.delta(transcript(turn), place, turn.size + 1).lines
+    mark_read(turn, place, lines)
+    return lines
+
+
+def unread(view: View, reader: str) -> dict[Place, int]:
+    """How many rows by others an actor or a person has yet to read, where there are any."""
+    rows = transcript(view, reader if view.is_actor(reader) else None)
+    counts = {
+        place: rows.count(place, after=read_position(view, reader, place), excluding=reader)
+        for place in rows.places()
+    }
+    return {place: count for place, count in counts.items() if count}

@@ -1,0 +1,138 @@
+"""Routing: the ladder and the dispatch rules, applied to the rows of a live board."""
+
+from typing import Any
+
+import attrs
+
+from hivespace import BadInput, Entry, View
+from hivespace_policies.conversation.dispatch import DispatchRules, Handoff, Place, dispatch
+from hivespace_policies.conversation.mentions import Mention, find_mentions, mentioned_members
+from hivespace_policies.conversation.responders import choose_responder
+from hivespace_policies.conversation.roster import GENERAL, Agent, Desk, Roster, Target
+from hivespace_policies.conversation.rows import Row
+from hivespace_policies.conversation.values import Message, Summons
+
+Origin = tuple[Place, str]
+
+
+@attrs.define
+class Routing:
+    """A conversation's settings, and the pure decisions that follow from them and a view."""
+
+    declared: Roster
+    rules: DispatchRules
+    orchestrator: str | None
+    selects: bool
+    seats: dict[str, str] = attrs.Factory(dict)  # each member's desk on the board
+
+    def seat(self, agent: Agent, desk: str) -> None:
+        roster = attrs.evolve(self.declared, agents=(*self.declared.agents, agent))
+        home = "General" if desk == GENERAL else desk
+        if all(declared.id != home for declared in roster.desks):
+            roster = roster.add_desk(Desk(home))
+        if all(agent.id not in declared.members for declared in roster.desks if declared.id == home):
+            roster = roster.add_member(home, agent.id)
+        self.declared, self.seats[agent.id] = roster, desk
+
+    def roster(self, view: View) -> Roster:
+        seated = set(view.actors())
+        gone = [name for name in self.seats if name not in seated]
+        return attrs.evolve(self.declared, retired=gone) if gone else self.declared
+
+    def summons(self, view: View, row: Row) -> Summons | None:
+        """What one message starts: a turn, a selection, a referral, a refusal, or nothing."""
+        entry = view.entry(row.seq)
+        assert entry is not None, "a row is routed by one who can read it"
+        if not view.is_actor(row.author):
+            return self._ladder(view, row, entry)
+        if "@" not in row.text and not row.to:
+            return None
+        cause = _cause(view, entry)
+        if row.audience is None and cause and cause.kind == "Summons" and cause.value.referred:
+            return None  # it answers a referral, and whoever waits for that takes it further
+        return self.onward(view, row, hop_of(view, entry))
+
+    def onward(
+        self, view: View, row: Row, hop: int, origin: Origin | None = None
+    ) -> Summons | None:
+        """What an agent's message starts. With an `origin`, that is at least the way back."""
+        roster, rules = self.roster(view), self.rules
+        if row.author not in self.seats:  # any actor may call on a member
+            roster = attrs.evolve(roster, agents=(*roster.agents, Agent(row.author)))
+        if row.audience is not None:
+            rules = attrs.evolve(rules, reach="local")
+        mentions = _addressed(roster, row, view.entry(row.seq), Target("agent", row.author))
+        if origin is not None:  # "@asker, yes" is the answer, not a new question
+            mentions = [one for one in mentions if one.target != Target("agent", origin[1])]
+        step = dispatch(rules, roster, row.author, row.place, mentions, hop, origin)
+        if origin is not None and not isinstance(step, Handoff):
+            step = dispatch(rules, roster, row.author, row.place, (), hop, origin)
+        if isinstance(step, Handoff):
+            others = mentioned_members(mentions, roster, row.desk, step.agent)
+            reason = "mention" if step.kind == "local" else step.kind
+            return Summons(step.agent, row.seq, step.place, step.hop, reason, step.kind, others)
+        # Nobody needs to be told that a message which called on nobody started nothing.
+        free = attrs.evolve(rules, max_hops=hop + 1)
+        idle = dispatch(free, roster, row.author, row.place, mentions, hop, origin)
+        return None if idle == "no_referral_target" else _refused(row, step)
+
+    def _ladder(self, view: View, row: Row, entry: Entry[Any]) -> Summons | None:
+        roster = self.roster(view)
+        mentions = _addressed(roster, row, entry, Target("person", row.author))
+        if row.audience is not None:
+            hearers = [one.target.id for one in mentions if not one.quiet] + list(row.audience)
+            first = next((name for name in hearers if name in roster.active), None)
+            return Summons(first, row.seq, row.place, 0, "aside") if first else None
+        chief = self.orchestrator or next(iter(roster.active), "")
+        if self.orchestrator and self.orchestrator not in self.seats:
+            raise BadInput(f"the orchestrator {chief!r} is not a member: {', '.join(self.seats)}")
+        try:
+            chosen = choose_responder(roster, row.desk, mentions, orchestrator=chief)
+        except BadInput:
+            return _refused(row, "no_responder")
+        agent, reason = chosen.agent, str(chosen.rung)
+        if chosen.candidates and not self.selects:
+            reason = "selector_absent"
+        elif not chosen.candidates and reason == "desk" and row.desk == GENERAL:
+            if self.orchestrator in roster.active:
+                agent, reason = chief, "orchestrator"
+        others = mentioned_members(mentions, roster, row.desk, agent)
+        leg = "select" if chosen.candidates and self.selects else "local"
+        return Summons(agent, row.seq, row.place, 0, reason, leg, others)
+
+
+def hop_of(view: View, entry: Entry[Any]) -> int:
+    """The hop of the turn that posted an agent's entry: 0 if that turn answered a person."""
+    hops = 0
+    while True:
+        value, cause = entry.value, _cause(view, entry)
+        if isinstance(value, Summons | Message) and value.hop is not None:
+            return hops + value.hop
+        if cause is None or not view.is_actor(cause.author):
+            return hops
+        hops += cause.kind != "Summons"
+        entry = cause
+
+
+def _cause(view: View, entry: Entry[Any]) -> Entry[Any] | None:
+    """The entry that woke its author, which the core cites first."""
+    return view.entry(entry.cites[0]) if entry.cites else None
+
+
+def _refused(row: Row, reason: str) -> Summons | None:
+    # A note about an aside would tell everyone something of what it says.
+    if row.audience is not None:
+        return None
+    return Summons("", row.seq, row.place, 0, reason, "refused")
+
+
+def _addressed(roster: Roster, row: Row, entry: Entry[Any] | None, author: Target) -> list[Mention]:
+    """Whom a row calls on: those it is `to`, then those it mentions. An aside keeps to its own."""
+    supplied = entry.value.mentions if entry and isinstance(entry.value, Message) else None
+    named = (roster.resolve(name.lstrip("@#"), desks_only="#" in name[:2]) for name in row.to)
+    targets = [target for target in named if target and target != author]
+    mentions = [Mention(target, "", at) for at, target in enumerate(targets, -len(targets))]
+    mentions += find_mentions(row.text, roster, author, supplied)
+    if row.audience is None:
+        return mentions
+    return [m for m in mentions if m.target.kind == "agent" and m.target.id in row.audience]
