@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import attrs
 
+from hivespace import View
+from hivespace_policies.deliberation.minutes import transcript_of
 from hivespace_policies.deliberation.quorum import Standing
 from hivespace_policies.deliberation.salience import decay
 from hivespace_policies.deliberation.settings import whole
@@ -32,17 +34,22 @@ class Directory:
     while fewer than `defer_cap` deferrals are live (None: always).
     """
 
-    half_life: int = attrs.field(default=20, validator=whole(1, optional=False))
-    window: int = attrs.field(default=30, validator=whole(1, optional=False))
-    specialisation: int = attrs.field(default=30, validator=whole(0, optional=False))
-    credibility: int = attrs.field(default=20, validator=whole(0, optional=False))
-    prior: int = attrs.field(default=10, validator=whole(0, optional=False))
-    discredit: int = attrs.field(default=20, validator=whole(0, optional=False))
-    floor: int = attrs.field(default=1000, validator=whole(0, optional=False))
-    defer_cap: int | None = attrs.field(default=None, validator=whole(1))
+    half_life: int = attrs.field(default=20, validator=whole(1))
+    window: int = attrs.field(default=30, validator=whole(1))
+    specialisation: int = attrs.field(default=30, validator=whole(0))
+    credibility: int = attrs.field(default=20, validator=whole(0))
+    prior: int = attrs.field(default=10, validator=whole(0))
+    discredit: int = attrs.field(default=20, validator=whole(0))
+    floor: int = attrs.field(default=1000, validator=whole(0))
+    defer_cap: int | None = attrs.field(default=None, validator=whole(1, optional=True))
 
-    def weights(self, transcript: Transcript, topic: str, affinities: Affinities) -> dict[str, int]:
-        """The weight on `topic` of each member who has any claim to it, in desk order."""
+    def who_knows(self, view: View, desk: str, topic: str) -> dict[str, int]:
+        """The weight on `topic` of each actor at the desk who has earned any, in desk order."""
+        return self._weights(transcript_of(view, desk, tuple(view.actors(desk)), 0), topic, {})
+
+    def _weights(
+        self, transcript: Transcript, topic: str, affinities: Affinities
+    ) -> dict[str, int]:
         moves = [move for move in self._live(transcript) if move.by_member]
         depositors = {move.seq: move.author for move in moves if _deposit(move.trace)}
         on_topic: set[int] = set()  # deposits that name the topic, or that were cited for it
@@ -87,7 +94,7 @@ class Directory:
         """The member who earns the `knows` bonus, if any does."""
         moves = self._live(transcript)
         topic = self._contested(moves, standings)
-        if topic is None or not (weights := self.weights(transcript, topic, affinities)):
+        if topic is None or not (weights := self._weights(transcript, topic, affinities)):
             return None
         holder = max(weights, key=weights.__getitem__)
         said = {type(m.trace) for m in moves if m.author == holder and m.trace.topic == topic}

@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Collection, Mapping
-from typing import Literal
+from typing import Any, Literal
 
 import attrs
 
@@ -13,17 +13,19 @@ from hivespace_policies.deliberation.quorum import Quorum, Standing
 from hivespace_policies.deliberation.transcript import Transcript
 
 Ending = Literal["converged", "deadlocked", "exhausted", "idle"]
+Phase = Literal["deliberate", "commit", "estimate", "debate", "closed"]
 
 
 @attrs.frozen
 class Call:
-    """Give `member` the floor. `boundary` is the row at which a quorum first formed."""
+    """Give `member` the floor. `memo` is handed back to the next step."""
 
     member: str
     reason: str
+    phase: Phase
     blind: bool
     standings: tuple[Standing, ...]
-    boundary: int | None = None
+    memo: Any = None
 
 
 @attrs.frozen
@@ -49,7 +51,10 @@ class Rules:
         boundary: int | None,
         busy: Collection[str] = (),
     ) -> Call | End | None:
-        """What happens next, or None to wait for the `busy` members, who are off the floor."""
+        """What happens next, or None to wait for the `busy` members, who are off the floor.
+
+        `boundary`, the memo, is the latest entry when a quorum first formed.
+        """
         # A member who had a turn and wrote nothing must not keep the others blind for ever.
         unheard = {m for m in transcript.members if m not in transcript.wrote and not turns.get(m)}
         blind = self.blind and bool(unheard)
@@ -65,8 +70,8 @@ class Rules:
                 topic, count = carried[0].topic, len(carried[0].supporters)
                 in_time = self.count_last_commit or not exhausted
                 if in_time and transcript.committed(topic, after=boundary):
-                    why = f"#{topic} was committed with {count} of {len(transcript.members)}"
-                    return End("converged", topic, f"{why} behind it", standings)
+                    why = f"committed with {count} of {len(transcript.members)} behind it"
+                    return End("converged", topic, why, standings)
             if exhausted:
                 return End("exhausted", None, f"all {self.budget} turns are spent", standings)
             sided = {name for standing in carried for name in standing.supporters}
@@ -80,9 +85,10 @@ class Rules:
         if not offers:
             return None if busy else End("idle", None, "nobody has anything to add", standings)
         if boundary is None and len(carried) == 1:
-            boundary = transcript.rows
+            boundary = transcript.last
         best = max(offers, key=lambda offer: offer.amount)
-        return Call(best.member, _explain(best, len(offers)), blind, standings, boundary)
+        phase: Phase = "deliberate" if boundary is None else "commit"
+        return Call(best.member, _explain(best, len(offers)), phase, blind, standings, boundary)
 
 
 _REASONS = {

@@ -14,7 +14,7 @@ class Standing:
 
     `score` is the summed importance of its supporters' traces, or under a `Pool` the mean of its
     estimates. There, its supporters are those who grade nothing higher, `refuted_by` lists those
-    who rule it out, and it carries if it leads.
+    who rule it out, and it carries if it leads. `entries` are those to cite or object to.
     """
 
     topic: str
@@ -27,7 +27,7 @@ class Standing:
     assenting: tuple[str, ...] = ()
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen
 class Quorum:
     threshold: int = 2
     window: int = 30

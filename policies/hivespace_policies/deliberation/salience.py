@@ -22,10 +22,10 @@ def decay(age: int, half_life: int) -> int:
 class Salience:
     """The weights, in tenths, of a trace's recency, importance and relevance to a member."""
 
-    recency: int = attrs.field(default=5, validator=whole(0, optional=False))
-    importance: int = attrs.field(default=30, validator=whole(0, optional=False))
-    relevance: int = attrs.field(default=20, validator=whole(0, optional=False))
-    half_life: int = attrs.field(default=20, validator=whole(1, optional=False))
+    recency: int = attrs.field(default=5, validator=whole(0))
+    importance: int = attrs.field(default=30, validator=whole(0))
+    relevance: int = attrs.field(default=20, validator=whole(0))
+    half_life: int = attrs.field(default=20, validator=whole(1))
 
     def of(self, kind: type[Trace], freshness: int, affinity: int = NEUTRAL) -> int:
         """The salience of one trace, whose `decay` is `freshness`."""

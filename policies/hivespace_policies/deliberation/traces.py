@@ -9,6 +9,7 @@ from hivespace import BadInput
 from hivespace_policies.masking import directive_lines
 
 MAX_TRACES = 16
+MAX_TOPIC = 200
 MAX_SCORE = 100
 
 # Eighteen digits outnumber any board, and keep `int` away from its limit on long strings.
@@ -17,8 +18,13 @@ _SCORE = re.compile(r"([0-9]{1,3}(?:\.[0-9]{1,18})?)(?:%|/100)?[.,:;]?")
 
 
 def _check_topic(trace: "Trace", field: "attrs.Attribute[Any]", topic: Any) -> None:
-    if topic is not None and not (isinstance(topic, str) and topic.split() == [topic]):
-        raise BadInput(f"the topic of a {type(trace).__name__} is one word, not {topic!r:.80}")
+    if topic is not None and not (
+        isinstance(topic, str) and len(topic) <= MAX_TOPIC and topic.split() == [topic]
+    ):
+        raise BadInput(
+            f"the topic of a {type(trace).__name__} is one word of at most {MAX_TOPIC} "
+            f"characters, not {topic!r:.80}"
+        )
 
 
 def _check_cites(trace: "Trace", field: "attrs.Attribute[Any]", cites: Any) -> None:

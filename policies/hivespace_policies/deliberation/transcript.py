@@ -6,7 +6,16 @@ from typing import NamedTuple
 
 import attrs
 
-from hivespace_policies.deliberation.traces import Ack, Commit, Supersede, Trace
+from hivespace_policies.deliberation.traces import (
+    Ack,
+    Commit,
+    Defer,
+    Estimate,
+    Object,
+    RuleOut,
+    Supersede,
+    Trace,
+)
 
 
 class Move(NamedTuple):
@@ -29,39 +38,43 @@ class Transcript:
     def __init__(self, members: Sequence[str]) -> None:
         self.members = tuple(members)
         self.rows = 0
+        self.last = 0
         self.moves: list[Move] = []
         self.wrote: set[str] = set()
         self.marked: set[str] = set()
+        self.answered: set[str] = set()  # gave an estimate, or declined to
         self.addressed: set[str] = set()
         # Members whose last word was an ack, with no other trace from anybody since.
         self.resting: set[str] = set()
         self.kinds: Counter[type[Trace]] = Counter()
         self.kinds_on: dict[str, Counter[type[Trace]]] = {}
+        self.superseded: set[int] = set()
+        # What a pool counts: by kind, topic and voice, the latest move. Here an objection's
+        # topic is that of the fact it attacks, so stating the fact again does not shake it off.
+        self.latest: dict[type[Trace], dict[str, dict[str, Move]]] = {
+            kind: {} for kind in (Estimate, RuleOut, Object, Ack)
+        }
         self._seated = frozenset(members)
         self._by_seq: dict[int, list[Move]] = {}
         self._commits: dict[str | None, list[int]] = {}
-        self._superseded: set[int] = set()
 
     def add(self, seq: int, author: str, traces: Iterable[Trace] = ()) -> None:
         """Append a row. An author who is not a member is taken for a person."""
         self.rows += 1
-        # An ack from the blind opening says nothing about the traces that it could not see.
-        informed = self.wrote >= self._seated or self.kinds.keys() <= {Ack}
-        self.wrote.add(author)
+        self.last = seq
         by_member = author in self._seated
-        moves = [Move(seq, self.rows, author, by_member, checked(t, seq)) for t in traces]
-        if not moves:
-            if not by_member:
-                self.resting.clear()  # a person's word is news, marker or not
-            return
-        self.moves += moves
-        self._by_seq[seq] = moves
-        self.marked.add(author)
-        if by_member and all(type(move.trace) is Ack for move in moves):
-            if informed:
+        moves = [Move(seq, self.rows, author, by_member, _checked(t, seq)) for t in traces]
+        if by_member and moves and all(type(move.trace) is Ack for move in moves):
+            # An ack from the blind opening says nothing about the traces that it could not see.
+            if self.wrote >= self._seated or self.kinds.keys() <= {Ack}:
                 self.resting.add(author)
-        else:
+        elif moves or not by_member:  # a person's word is news, marker or not
             self.resting.clear()
+        self.wrote.add(author)
+        if moves:
+            self.moves += moves
+            self._by_seq[seq] = moves
+            self.marked.add(author)
         for move in moves:
             self._index(move)
 
@@ -73,29 +86,47 @@ class Transcript:
         return self.moves[start:]
 
     def committed(self, topic: str, after: int) -> bool:
-        """Whether a commit to `topic` stands in a row later than `after`."""
+        """Whether a commit to `topic` stands in an entry later than `after`."""
         commits = self._commits.get(topic, [])
-        return bool(commits) and self._by_seq[commits[-1]][0].row > after
+        return bool(commits) and commits[-1] > after
 
     def _index(self, move: Move) -> None:
-        trace = move.trace
-        self.kinds[type(trace)] += 1
+        trace, kind = move.trace, type(move.trace)
+        self.kinds[kind] += 1
         if trace.topic is not None:
-            self.kinds_on.setdefault(trace.topic, Counter())[type(trace)] += 1
-        if type(trace) is Commit:
+            self.kinds_on.setdefault(trace.topic, Counter())[kind] += 1
+        if kind is Commit:
             self._commits.setdefault(trace.topic, []).append(move.seq)
+        source = getattr(trace, "source", None)
+        if kind in (Estimate, Ack, Defer) and source is None:
+            self.answered.add(move.author)
+        # Nobody relays a member to its own desk: it speaks for itself.
+        if kind in (Estimate, RuleOut, Ack) and trace.topic and source not in self._seated:
+            self.latest[kind].setdefault(trace.topic, {})[source or move.author] = move
         for seq in (*trace.cites, trace.target):
-            for earlier in self._by_seq.get(seq or 0, ()):
-                if earlier.author != move.author:
-                    self.addressed.add(earlier.author)
-                if type(earlier.trace) is Commit and supersedes(move, earlier):
-                    self._superseded.add(earlier.seq)
-                    commits = self._commits[earlier.trace.topic]
-                    while commits and commits[-1] in self._superseded:
-                        commits.pop()
+            for earlier in self._by_seq.get(seq or 0, ()) if seq != move.seq else ():
+                self._link(move, earlier)
+
+    def _link(self, move: Move, earlier: Move) -> None:
+        trace, topic = move.trace, earlier.trace.topic
+        if earlier.author != move.author:
+            self.addressed.add(earlier.author)
+            attacks = type(trace) is Object and trace.target == earlier.seq and trace.cites
+            if (
+                attacks
+                and type(earlier.trace) is RuleOut
+                and topic
+                and trace.topic in (None, topic)
+            ):
+                self.latest[Object].setdefault(topic, {})[move.author] = move
+        if _supersedes(move, earlier):
+            self.superseded.add(earlier.seq)
+            commits = self._commits.get(topic, [])
+            while commits and commits[-1] in self.superseded:
+                commits.pop()
 
 
-def checked(trace: Trace, seq: int) -> Trace:
+def _checked(trace: Trace, seq: int) -> Trace:
     """The trace of entry `seq`, less the citations of entries that did not exist before it."""
     real = tuple([cited for cited in trace.cites if 0 < cited < seq])
     if len(real) == len(trace.cites):
@@ -105,7 +136,7 @@ def checked(trace: Trace, seq: int) -> Trace:
     return attrs.evolve(trace, cites=real)
 
 
-def supersedes(move: Move, earlier: Move) -> bool:
+def _supersedes(move: Move, earlier: Move) -> bool:
     """Members take back only their own words; against another's they have the objection."""
     return (
         type(move.trace) is Supersede
@@ -123,4 +154,4 @@ def in_force(moves: Sequence[Move]) -> Sequence[Move]:
                 against.setdefault(seq, []).append(move)
     if not against:
         return moves
-    return [m for m in moves if not any(supersedes(by, m) for by in against.get(m.seq, ()))]
+    return [m for m in moves if not any(_supersedes(by, m) for by in against.get(m.seq, ()))]

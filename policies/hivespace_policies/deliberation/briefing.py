@@ -1,0 +1,178 @@
+"""What a member is told when it gets the floor, and what everybody is told at the end."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+import attrs
+
+from hivespace import Turn, View
+from hivespace_policies.deliberation.episode import Ending, Phase
+from hivespace_policies.deliberation.minutes import transcript_of
+from hivespace_policies.deliberation.quorum import Quorum, Standing
+from hivespace_policies.deliberation.tally import Tally
+from hivespace_policies.deliberation.transcript import Move, Transcript
+
+# A prompt stays the same size however large the room: past these it says how many are left out.
+_MOST_OPTIONS, _MOST_NAMES = 16, 8
+
+
+@attrs.frozen
+class Decision:
+    """How an episode ended. `topic` is the option chosen, and None unless it converged.
+
+    `silent` lists the members who never used a marker, not even `!ack`.
+    """
+
+    ending: Ending
+    topic: str | None
+    reason: str
+    standings: tuple[Standing, ...]
+    silent: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return closing_words(self.ending, self.topic, self.reason)
+
+
+def closing_words(ending: Ending, topic: str | None, reason: str) -> str:
+    """The reason with which the desk closes. It is the journal's one record of the decision."""
+    return f"{ending}: {reason}" if topic is None else f"{ending} on #{topic}: {reason}"
+
+
+def decision_from(words: str, standings: tuple[Standing, ...], silent: tuple[str, ...]) -> Decision:
+    head, _, reason = words.partition(": ")  # a topic holds no space
+    ending, _, topic = head.partition(" on #")
+    return Decision(cast(Ending, ending), topic or None, reason, standings, silent)
+
+
+@attrs.frozen(kw_only=True)
+class Briefing:
+    """The state of the episode, as far as this member may see it. `str()` renders it for a prompt.
+
+    `threshold` is None under a `Pool`. `decision` is set only for the clerk.
+    """
+
+    phase: Phase
+    blind: bool
+    turn: int
+    reason: str
+    task: int | None
+    threshold: int | None
+    standings: tuple[Standing, ...]
+    silent: tuple[str, ...]
+    decision: Decision | None = None
+
+    def __str__(self) -> str:
+        lines = [f"The desk has ended, {self.decision}." if self.decision else self._situation()]
+        shown = sorted(self.standings, key=self._rank)[:_MOST_OPTIONS]
+        lines += ["Standings:", *map(self._line, shown)] if shown else ["No standings yet."]
+        if len(self.standings) > len(shown):
+            lines.append(f"- and {len(self.standings) - len(shown)} weaker options")
+        if self.silent:
+            lines.append(f"Silent so far, which is not assent: {_some(self.silent)}.")
+        if self.decision is None:
+            lines += ["Put each move at the start of its own line. N is an entry's number."]
+            lines += _MOVES[self.phase]
+        return "\n".join(lines)
+
+    def _situation(self) -> str:
+        said = {
+            "deliberate": f"An option carries once {self.threshold} members back it.",
+            "commit": "An option has reached a quorum. Commit to the one that carries, or object.",
+            "estimate": "Grade every option on your own judgement, and state any decisive fact.",
+            "debate": f"You are asked because {self.reason.partition(': ')[2]}.",
+        }[self.phase]
+        blind = " The opening is blind: you cannot see the other members." if self.blind else ""
+        return f"Turn {self.turn}. {said}{blind}"
+
+    def _rank(self, standing: Standing) -> tuple[bool, float]:
+        return not standing.carries, -(
+            len(standing.supporters) if self.threshold else standing.score
+        )
+
+    def _line(self, standing: Standing) -> str:
+        pooled = self.threshold is None
+        count = f"{len(standing.supporters)} of the {self.threshold} needed"
+        parts = [f"mean {standing.score:.1f}" if pooled else count]
+        if standing.carries:
+            parts.append("leads" if pooled else "carries")
+        for label, names in (
+            ("first choice of" if pooled else "backed by", standing.supporters),
+            ("silenced by an objection:", standing.silenced),
+            ("ruled out by" if pooled else "refuted by", standing.refuted_by),
+            ("assented to by", standing.assenting),
+            ("entries", [f"^{seq}" for seq in standing.entries]),
+        ):
+            if names:
+                parts.append(f"{label} {_some(names)}")
+        return f"- #{standing.topic} ({'; '.join(parts)})"
+
+
+_PROPOSE = "!propose #option  why: opens an option and backs it"
+_SUPPORT = "!support #option ^N  why: backs it, citing the entry that convinces you"
+_OBJECT = "!object >N ^N  why: disputes the first entry, citing the second"
+_EVIDENCE = "!evidence #option  a fact for others to cite"
+_SUPERSEDE = "!supersede ^N  takes back an entry of yours"
+_ACK = "!ack  you have nothing to add"
+_ESTIMATE = "!estimate #option 0-100  why: one line for each option, higher is better"
+_RULE_OUT = "!ruleout #option  a fact, not an opinion, that excludes it"
+_MOVES = {
+    "deliberate": [_PROPOSE, _SUPPORT, _EVIDENCE, _OBJECT, _SUPERSEDE, _ACK],
+    "commit": ["!commit #option  records the decision", _SUPPORT, _OBJECT, _SUPERSEDE],
+    "estimate": [_ESTIMATE, _RULE_OUT],
+    "debate": [_ESTIMATE, _RULE_OUT, _EVIDENCE, _OBJECT, _SUPERSEDE, _ACK],
+}
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(names[:_MOST_NAMES]) + more
+
+
+def briefing(turn: Turn) -> Briefing | None:
+    """Why a `Deliberation` or a `Pool` gave this turn. None if it is for something else."""
+    cue: Any = turn.cue
+    if not isinstance(cue, dict) or "episode" not in cue:
+        return None
+    episode = cue["episode"]
+    members = roster_at(turn, episode["desk"], episode["members"], episode["clerk"])
+    transcript = transcript_of(turn, episode["desk"], members, episode["task"])
+    quorum = episode["quorum"] and Quorum(*episode["quorum"])
+    standings = standings_of(transcript, quorum, turn if cue["blind"] else None)
+    silent = () if cue["blind"] else silent_in(transcript)
+    closed = cue["phase"] == "closed"
+    return Briefing(
+        phase=cue["phase"],
+        blind=cue["blind"],
+        turn=cue["turn"],
+        reason=cue["reason"],
+        task=episode["task"] or None,
+        threshold=quorum and quorum.threshold,
+        standings=standings,
+        silent=silent,
+        decision=decision_from(cue["reason"], standings, silent) if closed else None,
+    )
+
+
+def roster_at(
+    view: View, desk: str, named: Sequence[str] | None, clerk: str | None
+) -> tuple[str, ...]:
+    """The members who are seated now, in the order in which they win ties."""
+    seated = dict.fromkeys(view.actors(desk))
+    return tuple([name for name in named or seated if name in seated and name != clerk])
+
+
+def standings_of(
+    transcript: Transcript, quorum: Quorum | None, reader: View | None = None
+) -> tuple[Standing, ...]:
+    """By quorum, or else pooled. A fold sees everything, so a blind `reader` must be named."""
+
+    def seen(move: Move) -> bool:
+        return reader is None or reader.entry(move.seq) is not None
+
+    if quorum is None:
+        return Tally(transcript, seen).standings
+    return quorum.standings(list(filter(seen, transcript.recent(quorum.window))))
+
+
+def silent_in(transcript: Transcript) -> tuple[str, ...]:
+    return tuple([name for name in transcript.members if name not in transcript.marked])

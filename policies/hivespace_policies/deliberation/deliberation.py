@@ -1,0 +1,76 @@
+"""`Deliberation`: the settings of an episode, and their defaults for a room of any size."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import attrs
+
+from hivespace_policies.deliberation.chair import Chair
+from hivespace_policies.deliberation.directory import Affinities, Directory
+from hivespace_policies.deliberation.episode import Call, End, Rules
+from hivespace_policies.deliberation.market import Market
+from hivespace_policies.deliberation.quorum import Quorum
+from hivespace_policies.deliberation.salience import Salience
+from hivespace_policies.deliberation.settings import affinity_table, instance, switch, whole
+from hivespace_policies.deliberation.transcript import Transcript
+
+
+@attrs.frozen(kw_only=True)
+class Deliberation(Chair):
+    """A desk policy under which members propose, support and object until one option carries."""
+
+    budget: int | None = attrs.field(default=None, validator=whole(1, optional=True))
+    """Turns in all. Default: three a member, and at least six."""
+    threshold: int | None = attrs.field(default=None, validator=whole(1, optional=True))
+    """Supporters that carry an option. Default: a majority."""
+    window: int | None = attrs.field(default=None, validator=whole(1, optional=True))
+    """Rows for which a trace counts. Default: three a member, and at least 100."""
+    require_grounded: bool = attrs.field(default=True, validator=switch)
+    """Whether a support or an objection must cite something."""
+    require_evidential: bool = attrs.field(default=False, validator=switch)
+    """Whether a support's citations must lead to evidence, and an objector must have given some."""
+    refutation_cap: int | None = attrs.field(default=None, validator=whole(1, optional=True))
+    """Refuters that stop an option from carrying."""
+    dominance_cap: int = attrs.field(default=40, validator=whole(0))
+    """The percentage of the grounded traces past which a member must yield the floor."""
+    repetition_cap: int = attrs.field(default=2, validator=whole(0))
+    """Supporters past which more support draws no attention. 0 turns this off."""
+    salience: Salience | None = attrs.field(default=None, validator=instance(Salience))
+    directory: Directory | None = attrs.field(default=None, validator=instance(Directory))
+    affinities: Affinities = attrs.field(factory=dict, converter=affinity_table, hash=False)
+    """By member and topic, from 0 to 100, how much it concerns them. Undeclared is 50."""
+    count_last_commit: bool = attrs.field(default=True, validator=switch)
+    """Whether a commit in the last turn of the budget decides."""
+
+    _by_size: dict[int, Rules] = attrs.field(factory=dict, init=False, eq=False, repr=False)
+
+    def _step(
+        self, transcript: Transcript, turns: Mapping[str, int], memo: Any, busy: Collection[str]
+    ) -> Call | End | None:
+        return self._rules(len(transcript.members)).step(transcript, turns, memo, busy)
+
+    def _quorum(self, size: int) -> Quorum:
+        return self._rules(size).quorum
+
+    def _rules(self, size: int) -> Rules:
+        if size not in self._by_size:
+            self._by_size[size] = Rules(
+                budget=self.budget or max(6, 3 * size),
+                blind=self.blind,
+                count_last_commit=self.count_last_commit,
+                quorum=Quorum(
+                    threshold=self.threshold or size // 2 + 1,
+                    window=self.window or max(100, 3 * size),
+                    require_grounded=self.require_grounded,
+                    refutation_cap=self.refutation_cap,
+                    require_evidential=self.require_evidential,
+                ),
+                market=Market(
+                    dominance_cap=self.dominance_cap,
+                    repetition_cap=self.repetition_cap,
+                    salience=self.salience or Salience(half_life=max(20, size)),
+                    directory=self.directory,
+                    affinities=self.affinities,
+                ),
+            )
+        return self._by_size[size]
