@@ -4,19 +4,19 @@ It is arithmetic on the rows that the member can see. No board and no model is i
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import attrs
 
 from hivespace_actors.deliberation.rooms import OPTIONS, Mind
 from hivespace_policies.deliberation import (
+    Briefing,
     Commit,
     Defer,
     Evidence,
     Object,
     Propose,
     Refute,
-    Standing,
     Support,
     Trace,
 )
@@ -37,12 +37,12 @@ class Row(NamedTuple):
 
 @attrs.frozen(kw_only=True)
 class Habits:
-    """What an arm tells its members. `specialists` names who owns each option that has an owner."""
+    """What an arm tells its members. `specialists` names the owner of each option with one."""
 
-    threshold: int
     evidence_first: bool = False
     refutes: bool = False
     defers: bool = False
+    checks: Literal["private", "public"] | None = None
     specialists: Mapping[str, str] = attrs.Factory(dict)
 
 
@@ -64,12 +64,14 @@ class Deliberator:
         habits: Habits,
         scores: Mapping[str, int],
         rows: Sequence[Row],
-        standings: Sequence[Standing],
+        brief: Briefing,
     ) -> None:
+        assert brief.threshold is not None, "a published member deliberates by quorum"
+        self.brief, self.threshold = brief, brief.threshold
         self.mind, self.habits, self.scores, self.rows = mind, habits, scores, rows
         self.name = mind.name
         self.favourite = favourite(scores)
-        self.standings = {standing.topic: standing for standing in standings}
+        self.standings = {standing.topic: standing for standing in brief.standings}
         self.floor: dict[str, int] = {}
         self.excluders: dict[str, set[str]] = {option: set() for option in OPTIONS}
         for seq, author, trace in rows:
@@ -79,13 +81,13 @@ class Deliberator:
                 self.excluders[trace.topic].add(author)
         self.beliefs = {option: self._belief(option) for option in OPTIONS}
 
-    def choose(self, *, blind: bool, committing: bool) -> Trace:
+    def choose(self) -> Trace:
         return (
-            (self._open_with_evidence() if blind else None)
+            (self._open_with_evidence() if self.brief.blind else None)
             or self._refute()
             or self._disclose()
             or self._break_deadlock()
-            or (self._commit() if committing else None)
+            or (self._commit() if self.brief.phase == "commit" else None)
             or self._outbid()
             or self._support()
             or self._compromise()
@@ -123,7 +125,7 @@ class Deliberator:
         return Evidence(decoy, self._cite(decoy), text=RULES_IT_OUT)
 
     def _break_deadlock(self) -> Trace | None:
-        tied = [topic for topic in self.standings if self._backing(topic) >= self.habits.threshold]
+        tied = [topic for topic in self.standings if self._backing(topic) >= self.threshold]
         if len(tied) < 2:
             return None
         best, worst = self._most_believed(tied), min(tied, key=self.beliefs.__getitem__)
@@ -157,7 +159,7 @@ class Deliberator:
         return Support(topic, self._cite(topic))
 
     def _compromise(self) -> Trace | None:
-        short = self.habits.threshold - 1
+        short = self.threshold - 1
         near = [t for t in self.floor if self._backing(t) == short and not self._backs(t)]
         if not near:
             return None

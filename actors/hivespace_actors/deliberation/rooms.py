@@ -120,7 +120,7 @@ def _wrong(best: str) -> list[str]:
 
 @attrs.frozen
 class Scenario:
-    """A way to draw rooms, with its published desk size and, if it has a decoy, the decoy's lift."""
+    """A way to draw rooms, with its published desk size and the lift of its decoy, if any."""
 
     draw: Callable[[int, str, int, int], list[list[Mind]]]
     members: int = 5
