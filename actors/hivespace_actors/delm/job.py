@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Literal
 
-from hivespace import BadInput, Entry, Turn
+from hivespace import BadInput, Entry, Turn, match
 
 from .context import LIBRARY, context_of
 from .values import Gist, Queued, Report
@@ -17,6 +17,7 @@ class Job:
     subject, detail, skill  the task
     closing       true when the queue has run dry, and the report must answer or refill it
     may_refill    false once a closing job has to answer
+    failed        for a closing job, the subjects of the tasks that failed for good
     notes         the admitted gists that fit the budget, oldest first; cite them by `seq`
     tokens        how much of the budget they take
     rejected      this worker's last report for the task, if it was turned back
@@ -42,6 +43,10 @@ class Job:
         self.skill = task.value.skill
         self.closing = bool(task.value.closing)
         self.may_refill = task.value.closing <= delm.max_refills
+        lost = (
+            turn.observe(match(Queued).at(desk=task.desk), state="failed") if self.closing else []
+        )
+        self.failed = tuple(entry.value.subject for entry in lost)
         self.rejected, self.feedback, self.rejections = rejected, feedback, rejections
         self.notes: tuple[Entry[Gist], ...] = ()
         self.tokens = 0
@@ -104,6 +109,8 @@ class Job:
             lines += [
                 f"[{n.seq}] {n.value.kind}: {' '.join(n.value.text.split())}" for n in self.notes
             ]
+        if self.failed:
+            lines += ["", "Tasks that failed:", *(f"- {' '.join(s.split())}" for s in self.failed)]
         if self.feedback:
             lines += ["", "Your last report was rejected:", *(f"- {why}" for why in self.feedback)]
         return "\n".join(lines)

@@ -46,7 +46,9 @@ def draw(path: Path, title: str, rows: Sequence[Measures], trials: Sequence[Tria
     heights = [min(3.0, 0.8 + 0.09 * trial.run.workers) for trial in charts]
     figure = Figure(figsize=(9, 4.4 + sum(heights)), dpi=120, layout="constrained")
     figure.suptitle(title, parse_math=False)
-    top, *below = figure.subplots(1 + len(charts), height_ratios=[3.6, *heights], squeeze=False).flat
+    top, *below = figure.subplots(
+        1 + len(charts), height_ratios=[3.6, *heights], squeeze=False
+    ).flat
     _speedup(top, rows)
     longest = max(trial.measures["makespan"] for trial in charts or trials)
     for axes, trial in zip(below, charts, strict=True):

@@ -140,7 +140,11 @@ class Scenario:
         costs = self.costs
         verifies = "delm" in self.strategy or costs.verify_all
         for names, matters, needs in (
-            ("coordinator_cost coordinator_tokens", "central" in self.strategy, "--strategy central"),
+            (
+                "coordinator_cost coordinator_tokens",
+                "central" in self.strategy,
+                "--strategy central",
+            ),
             ("verify_cost verify_accuracy false_rejects verify_tokens", verifies, "--verify-all"),
             ("verify_accuracy", costs.wrong_rate, "--wrong-rate"),
             ("dead_ends dead_end_cost", costs.dead_end_rate, "--dead-end-rate"),
