@@ -16,6 +16,7 @@ from hivespace.records.entry import Entry
 from hivespace.records.limits import whole
 from hivespace.records.mishap import Mishap
 from hivespace.records.values import Approval
+from hivespace.runtime.budget import Budget
 from hivespace.runtime.guarded import GuardedView
 from hivespace.runtime.locking import RETRY, lock_or_wait
 from hivespace.runtime.options import MAX_WORK, HiveOptions, RunOptions, check_names
@@ -88,10 +89,12 @@ class Hive(GuardedView):
 
     async def run(self, **options: Unpack[RunOptions]) -> Outcome:
         """Grant turns until there is a reason to stop. It can be called again."""
+        return await self._run(self._session.budget(options))
+
+    async def _run(self, budget: Budget) -> Outcome:
         if self._running:
             raise HiveError("this hive is already running; only one call to run() at a time")
-        session = self._session
-        budget, self._running = session.budget(options), True
+        session, self._running = self._session, True
         try:
             while True:
                 if self._fault is not None:
@@ -156,12 +159,12 @@ class Hive(GuardedView):
             while True:
                 signal, served = await to_thread.run_sync(look, limiter=self._thread)
                 if served:
-                    await self._ask(lambda: None)
+                    await self._ask(lambda: None)  # it may have called work off, or woken the run
                     continue
                 with anyio.move_on_after(session.store.poll):
                     await (anyio.sleep(math.inf) if signal is None else anyio.wait_readable(signal))
         except Exception as error:
-            self._fault = error.__cause__ if type(error) is HiveError else error  # type: ignore[assignment]
+            self._fault = error
             self._news.set()
 
 

@@ -109,5 +109,5 @@ def _attached(ledger: Ledger, store: Store) -> Ledger:
         time, cause, _ = parse(rows[-1])
         return [entry_from(kinds, time, *change[1:]) for change in cause if change[0] == "post"]
 
-    ledger.board.fetch = fetch
+    ledger.board.fetch, ledger.source = fetch, store
     return ledger

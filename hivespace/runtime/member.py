@@ -103,10 +103,12 @@ class Member:
         asked = seq in ledger.referrals or seq in ledger.answers
         if not asked or self._entry(seq).author != self.name:
             raise BadInput(f"entry {seq} is not a question that {self.name} referred")
-        how, payload = ledger.answers.get(seq, (None, ()))
+        if seq in ledger.referrals:
+            return None
+        how, payload = ledger.answers[seq]
         if how == "refused":
             raise Refused(*payload)
-        return None if how is None else self._entry(payload[0])
+        return self._entry(payload[0])
 
     def withdraw(self, question: Ref, *, request: str | None = None) -> None:
         """Stop waiting for an answer, and call off the activation that is working on it."""

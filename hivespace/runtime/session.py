@@ -63,7 +63,7 @@ class Session(Writer):
         self.startable: deque[Job] = deque()  # for the host to take
         self.stoppable: deque[Pending] = deque()
         self._working: dict[Pending, None] = {}
-        self._judge = Judge(self.ledger, machine.auction)
+        self.judge = Judge(self.ledger, machine.auction)
         self._sync_each = options.get("sync_every_turn", False)
         try:
             self._open(plan, options, broken)
@@ -156,7 +156,7 @@ class Session(Writer):
             if until is not None and budget.asked_at != ledger.position:
                 budget.asked_at = ledger.position
                 if until(self.view):
-                    return self._judge.stopped("until", "the condition was met")
+                    return self.judge.stopped("until", "the condition was met")
             if results:
                 self._record(results.popleft())
                 continue
@@ -173,7 +173,7 @@ class Session(Writer):
                 continue
             spent = ledger.turns >= budget.last_turn or ledger.tokens >= budget.last_token
             if (spent and machine.is_turn(move)) or ledger.now > budget.deadline:
-                return self._judge.stopped("budget", budget.overrun() or "")
+                return self.judge.stopped("budget", budget.overrun() or "")
             machine.perform(move)
             if self._sync_each:
                 self.flush()
@@ -191,17 +191,17 @@ class Session(Writer):
         if due is None and not (self._working or self.machine.floor.jobs):
             if self.machine.last_look():
                 return None
-            outcome = self._judge.at_rest()
+            outcome = self.judge.at_rest()
             if outcome.reason not in budget.stay or left < 0:
                 return outcome
             return Pause(math.inf if self.simulated else left)
         if self.simulated and due is not None:
             if due > budget.deadline:
-                return self._judge.stopped("budget", budget.overtime())
+                return self.judge.stopped("budget", budget.overtime())
             ledger.now = due
             return None
         if overrun := budget.overrun():
-            return self._judge.stopped("budget", overrun)
+            return self.judge.stopped("budget", overrun)
         return Pause(left)
 
     def _simulate(self, job: Job) -> tuple[Pending, Awaitable[Any]] | None:

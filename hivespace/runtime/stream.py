@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from hivespace.runtime.hive import Hive
 
 _PAGE = 500
+_KEPT = 10
 
 
 class Stream:
@@ -35,6 +36,20 @@ class Stream:
                 raise StopAsyncIteration
             await change.wait()
         return self._ready.popleft()
+
+    @property
+    def caught_up(self) -> bool:
+        return not self._ready
+
+    def skip_ahead(self, backlog: int) -> int:
+        """If more than `backlog` records are unread, pass over most. Gives how many."""
+        behind = self._hive._session.stored - self._position
+        if behind <= backlog:
+            return 0
+        skipped = behind - _KEPT + len(self._ready)
+        self._position += behind - _KEPT
+        self._ready.clear()
+        return skipped
 
     def _read(self) -> None:
         session = self._hive._session

@@ -45,7 +45,9 @@ class Writer:
         """Hold the machine. Whatever was sealed meanwhile is durable on the way out."""
         with self.lock:
             if self._broken is not None:
-                raise HiveError(f"this hive has stopped: {self._broken}") from self._broken
+                if isinstance(self._broken, JournalError):
+                    raise self._broken
+                raise HiveError(f"this hive has stopped: {self._broken!r}") from self._broken
             try:
                 yield
             except BaseException as error:
@@ -94,7 +96,10 @@ class Writer:
     def part(self) -> None:
         """Stop writing, and leave a snapshot if it will make the next opening quicker."""
         with self.lock:
-            sound, self._broken = self._broken is None, self._broken or HiveError("it is closed")
+            sound, self._broken = (
+                self._broken is None,
+                self._broken or JournalError("the hive is closed"),
+            )
             if sound and self.store.durable:
                 if self.stored >= self._snapshot_at + _PARTING_SNAPSHOT_GAP:
                     self._snapshot()

@@ -23,7 +23,7 @@ _REVISION = 1  # raise it when a field keeps its name and changes its meaning
 _CLASSES = {c.__name__: c for c in (Activation, Claim, Desk, Failure, Pending, Referral, Seat)}
 _SEQUENCES: dict[str, Any] = {"list": list, "tuple": tuple, "deque": deque}
 _BOARD = ("size", "states", "positions", "keys", "unmet", "dependants", "reasons", "superseded")
-_LEDGER = tuple(name for name in vars(Ledger(Kinds())) if name not in ("board", "folds"))
+_LEDGER = tuple(name for name in vars(Ledger(Kinds())) if name not in ("board", "folds", "source"))
 _SHAPE = encode(
     [_REVISION, _LEDGER, list(vars(Board(Kinds())))]
     + [list(attrs.fields_dict(cls)) for cls in _CLASSES.values()]

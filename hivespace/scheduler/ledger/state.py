@@ -54,6 +54,7 @@ class State:
         self.answers: dict[int, list[Any]] = {}  # for askers in other processes
         self.approvals: dict[int, Pending] = {}
         self.failures: list[Failure] = []
+        self.source: Any = None  # the store that its records are in; the scheduler never uses it
         self.folds: dict[Any, list[Any]] = {}  # a cache; see View.fold
         # What the current record has stirred up, for the settler.
         self.posted: list[Entry[Any]] = []

@@ -1,0 +1,3 @@
+from hivespace.cli import main
+
+main()

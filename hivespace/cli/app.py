@@ -1,0 +1,89 @@
+"""Finding the command, running it, and turning errors into one message and an exit status."""
+
+import os
+import sys
+from importlib import metadata
+from pkgutil import resolve_name
+from typing import Annotated, NoReturn
+
+import typer
+
+from hivespace.cli.terminal import plain
+from hivespace.errors import Diverged, HiveError
+from hivespace.records.mishap import scrub
+
+_BUILT_IN = {
+    "run": "hivespace.cli.run:run",
+    "log": "hivespace.cli.log:log",
+    "board": "hivespace.cli.board:board",
+    "why": "hivespace.cli.why:why",
+    "replay": "hivespace.cli.replay:replay",
+    "verify": "hivespace.cli.replay:verify",
+    "fork": "hivespace.cli.fork:fork",
+    "copy": "hivespace.cli.fork:copy",
+    "explore": "hivespace.cli.explore:explore",
+    "report": "hivespace.cli.report:report",
+    "post": "hivespace.cli.inbox:post",
+    "approve": "hivespace.cli.inbox:approve",
+}
+
+
+def main(arguments: list[str] | None = None) -> NoReturn:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="backslashreplace")
+    try:
+        _build(arguments[0] if arguments else "")(arguments, prog_name="hivespace")
+    except Diverged as error:
+        _fail(error, 1)
+    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (HiveError, OSError) as error:
+        _fail(error, 2)
+    sys.exit(0)
+
+
+def _fail(error: Exception, status: int) -> NoReturn:
+    lines = scrub(str(error)).split("\n")
+    print("hivespace:", "\n".join(map(plain, lines)), file=sys.stderr)
+    sys.exit(status)
+
+
+def _build(wanted: str) -> typer.Typer:
+    """Only the command that is asked for is imported, so that each starts quickly."""
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,  # they would print locals, and so perhaps secrets
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_top)
+    commands = dict(_BUILT_IN)
+    if wanted not in commands:
+        found = {p.name: p.value for p in metadata.entry_points(group="hivespace.commands")}
+        commands |= {name: found[name] for name in sorted(found.keys() - commands.keys())}
+    if wanted in commands:
+        app.command(wanted)(resolve_name(commands[wanted]))
+        return app
+    for name, target in commands.items():
+        try:
+            app.command(name)(resolve_name(target))
+        except ImportError as error:
+            print(f"hivespace: the command {name} cannot be loaded: {error}", file=sys.stderr)
+    return app
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print("hivespace", metadata.version("hivespace-runtime"))
+        raise typer.Exit
+
+
+def _top(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Run, inspect and test teams of agents."""

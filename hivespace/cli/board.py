@@ -1,0 +1,79 @@
+"""`hivespace board`."""
+
+from typing import Annotated, Any, cast
+
+import attrs
+from typer import Option
+
+from hivespace.board.lifecycle import State
+from hivespace.board.pattern import EVERYTHING, Pattern, match
+from hivespace.cli.options import JournalArgument, JsonOption
+from hivespace.cli.terminal import print_json, say
+from hivespace.records.entry import Entry, entry_data
+from hivespace.runtime.history import read_journal
+from hivespace.scheduler.narration import WIDTH, show
+from hivespace.scheduler.view import View, one_of
+
+_STYLES = {"open": "green", "claimed": "yellow", "failed": "red", "blocked": "magenta"}
+
+
+def board(
+    journal: JournalArgument,
+    desk: Annotated[str | None, Option(help="Only this desk.")] = None,
+    level: Annotated[str | None, Option(help="Only this level.")] = None,
+    kind: Annotated[str | None, Option(help="Only this kind of value.")] = None,
+    state: Annotated[
+        str | None, Option(help="blocked, open, claimed, consumed, failed or withdrawn.")
+    ] = None,
+    last: Annotated[int | None, Option(min=0, metavar="N", help="Only the latest N.")] = None,
+    turn: Annotated[int | None, Option(help="As it was just after this turn.")] = None,
+    reader: Annotated[
+        str | None, Option("--as", metavar="ACTOR", help="Only what this actor can see.")
+    ] = None,
+    full: Annotated[bool, Option("--full", help="Do not shorten long values.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Show the entries on a journal's board, by desk and level, and where each stands."""
+    with read_journal(journal) as history:
+        ledger = history._ledger
+        pattern: Pattern[Any] = EVERYTHING
+        if kind is not None:
+            pattern = match(one_of(kind, ledger.board.shelves, "kind"))
+        if turn is not None:
+            ledger, row = history._before(turn)
+            ledger.apply(row)
+        view = View(ledger)
+        if reader is not None:
+            view = View(
+                ledger, reader, ledger.seats[one_of(reader, ledger.seats, "actor")].desk.name
+            )
+        wanted = pattern.at(desk=desk, level=level)
+        entries = view.observe(wanted, state=cast(State, state), last=last)
+        if as_json:
+            listed = [entry_data(e) | attrs.asdict(view.status(e)) for e in entries]
+            print_json({"desks": view.desks, "levels": view.levels, "entries": listed})
+        else:
+            _show(view, entries, None if full else WIDTH)
+
+
+def _show(view: View, entries: list[Entry[Any]], width: int | None) -> None:
+    places: dict[tuple[str, str], list[Entry[Any]]] = {
+        (desk, level): [] for desk in view.desks for level in view.levels
+    }
+    for entry in entries:
+        places[entry.desk, entry.level].append(entry)
+    for (desk, level), shelf in places.items():
+        if shelf:
+            say((f"{desk}/{level}", "bold"))
+        for entry in shelf:
+            status = view.status(entry)
+            note = f"  {status.state} by {status.holder}" if status.holder else ""
+            say(
+                (f"{'#' + str(entry.seq):>7}  ", "dim"),
+                (f"{status.state:<10}", _STYLES.get(status.state, "dim")),
+                (entry.author, "cyan"),
+                f": {entry.kind} {show(entry._packed.data, width)}",
+                (f"  {status.reason}" if status.reason else note, "dim"),
+            )
+    if not entries:
+        say("no entries")

@@ -1,0 +1,46 @@
+"""How records and outcomes look on a terminal."""
+
+from hivespace.cli.terminal import say
+from hivespace.scheduler.narration import numbers
+from hivespace.scheduler.outcome import Outcome, count
+from hivespace.scheduler.record import Record
+
+_NAME_WIDTH = 14
+_MOST_EFFECTS = 12
+_MOST_FAILURES = 10
+
+
+def show_record(record: Record, whole: bool = False) -> None:
+    effects = list(record.effects)
+    if not whole and len(effects) > _MOST_EFFECTS:
+        effects[_MOST_EFFECTS - 1 :] = [f"and {len(effects) - _MOST_EFFECTS + 1:,} more"]
+    if record.turn is None and not effects:
+        return
+    lead = f"on {numbers(record.trigger)}: " if record.trigger else ""
+    first, *rest = effects or ["finishes"]
+    name = (record.actor or "").ljust(_NAME_WIDTH)
+    style = "" if record.turn else "dim"
+    say((f"{record.turn or '':>6}  ", "dim"), (name, "cyan"), " ", (lead, "dim"), (first, style))
+    indent = " " * (len(name) + 9)
+    for effect in rest:
+        say(indent, (effect, style))
+    if record.error:
+        say(indent, (record.error, "red"))
+
+
+def show_outcome(outcome: Outcome) -> None:
+    took = f"{count(outcome.turns, 'turn')}, {outcome.elapsed:,.6g} s"
+    tokens = f", {count(outcome.tokens, 'token')}" if outcome.tokens else ""
+    say((outcome.reason, "bold green" if outcome.ok else "bold red"), f": {outcome.detail}")
+    for blocker in outcome.blockers:
+        say(f"  {blocker}")
+    if (hidden := len(outcome.failures) - _MOST_FAILURES) > 0:
+        say(f"  {count(hidden, 'earlier failure')} not shown")
+    for failure in outcome.failures[-_MOST_FAILURES:]:
+        say((f"  {failure}", "red"))
+    if not outcome.ok and outcome.failures:
+        for line in outcome.failures[-1].traceback.splitlines():
+            say((f"    {line}", "dim"))
+    if outcome.unfinished:
+        say(f"  unfinished: {numbers([entry.seq for entry in outcome.unfinished])}")
+    say((f"{took}{tokens}; digest {outcome.digest}", "dim"))

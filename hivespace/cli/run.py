@@ -1,0 +1,182 @@
+"""`hivespace run`."""
+
+import contextlib
+import signal
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any, cast
+
+import anyio
+import typer
+from typer import Option
+
+from hivespace.cli.display import show_outcome, show_record
+from hivespace.cli.options import (
+    InputOption,
+    JournalOption,
+    JsonOption,
+    ReportOption,
+    TeamArgument,
+)
+from hivespace.cli.prompt import Prompt
+from hivespace.cli.report import write_report
+from hivespace.cli.teams import load
+from hivespace.cli.terminal import print_json, progress_bar, say, stdout_reserved
+from hivespace.runtime.hive import Hive, open_hive
+from hivespace.runtime.options import HiveOptions, RunOptions
+from hivespace.runtime.stream import Stream
+from hivespace.runtime.team import Team
+from hivespace.scheduler.outcome import Outcome, outcome_data
+from hivespace.scheduler.view import one_of
+
+_BACKLOG = 2_000  # records; further behind than this, a terminal skips ahead
+_INTERRUPTED = 130
+
+
+def run(
+    team: TeamArgument,
+    inputs: InputOption = None,
+    journal: JournalOption = None,
+    seed: Annotated[int | None, Option(help="Default: the journal's, or 0.")] = None,
+    simulate: Annotated[bool, Option("--simulate", help="Use simulated time.")] = False,
+    max_turns: Annotated[int | None, Option(help="Default: 100,000.")] = None,
+    max_time: Annotated[float | None, Option(metavar="SECONDS")] = None,
+    max_tokens: int | None = None,
+    wait: Annotated[
+        bool, Option("--wait", help="When nothing can move, wait for outside input.")
+    ] = False,
+    retry: Annotated[
+        bool, Option("--retry", help="Start afresh the activations that cannot be resumed.")
+    ] = False,
+    standby: Annotated[
+        bool, Option("--standby", help="Wait, and take over when the journal's writer ends.")
+    ] = False,
+    backend: Annotated[str, Option(help="The event loop: asyncio or trio.")] = "asyncio",
+    quiet: Annotated[bool, Option("--quiet", "-q", help="Show only the outcome.")] = False,
+    report: ReportOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run a team, or resume its journal, showing each turn and then the outcome."""
+    with stdout_reserved(as_json):
+        loaded = load(team)
+        opening: HiveOptions = {
+            "seed": seed,
+            "simulate": simulate or None,
+            "deps": loaded.names.get("deps"),
+            "retry": retry,
+            "standby": standby,
+        }
+        limits = {"max_turns": max_turns, "max_time": max_time, "max_tokens": max_tokens}
+        given = {name: limit for name, limit in limits.items() if limit is not None}
+        running = cast(RunOptions, {**loaded.names.get("run_options", {}), **given})
+        if wait:
+            running["stay"] = ["idle", "stuck", "waiting"]
+        watched = _Run(loaded.team, journal, inputs or [], opening, running, not (quiet or as_json))
+        outcome = anyio.run(watched.main, backend=one_of(backend, ["asyncio", "trio"], "backend"))
+        summarize = loaded.names.get("summary")
+        summary = summarize(outcome.board) if callable(summarize) and outcome else None
+    if outcome is None:
+        raise typer.Exit(_INTERRUPTED)
+    if report is not None:
+        write_report(outcome, report)
+    _conclude(outcome, summary, as_json)
+    if outcome.reason == "interrupted":
+        raise typer.Exit(_INTERRUPTED)
+    raise typer.Exit(0 if outcome.ok else 1)
+
+
+def _conclude(outcome: Outcome, summary: Any, as_json: bool) -> None:
+    if as_json:
+        print_json(outcome_data(outcome) | ({} if summary is None else {"summary": str(summary)}))
+        return
+    for line in () if summary is None else ["", *str(summary).splitlines(), ""]:
+        say(line)
+    show_outcome(outcome)
+
+
+class _Run:
+    def __init__(
+        self,
+        team: Team,
+        journal: str | None,
+        inputs: list[str],
+        opening: HiveOptions,
+        running: RunOptions,
+        shown: bool,
+    ) -> None:
+        self._team, self._journal, self._inputs = team, journal, inputs
+        self._opening, self._running, self._shown = opening, running, shown
+
+    async def main(self) -> Outcome | None:
+        """None if it was interrupted before the hive was open."""
+        hive = outcome = raised = None
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(_cancel_on_signal, tasks.cancel_scope)
+            try:
+                async with open_hive(self._team, self._journal, **self._opening) as hive:
+                    outcome = await self._watch(hive)
+            except Exception as error:
+                raised = error
+            tasks.cancel_scope.cancel()
+        while isinstance(raised, ExceptionGroup):
+            raised = raised.exceptions[0]
+        if raised is not None:
+            raise raised
+        if outcome is None and hive is not None:
+            kept = "run the same command to go on" if self._journal else "no journal was kept"
+            return hive._session.judge.stopped("interrupted", kept)
+        return outcome
+
+    async def _watch(self, hive: Hive) -> Outcome:
+        session = hive._session
+        # A new hive is shown from its input on, and a resumed one from where it goes on.
+        stream = Stream(hive, lambda record: True, session.stored if hive.turns else 1)
+        await hive._call(session.supply, self._inputs)
+        prompt = Prompt(hive)
+        # Where turns are shown, their numbers are the progress, and a bar would hide a prompt.
+        with _no_bar() if self._shown and sys.stdout.isatty() else progress_bar("turns") as update:
+            async with anyio.create_task_group() as tasks:
+                if self._shown:
+                    tasks.start_soon(self._show, stream, hive)
+                tasks.start_soon(prompt.serve)
+                outcome = await self._to_the_end(hive, prompt, update)
+                tasks.cancel_scope.cancel()
+        if self._shown:
+            await self._show(stream, hive, once=True)
+        return outcome
+
+    async def _to_the_end(
+        self, hive: Hive, prompt: Prompt, update: Callable[[float], None]
+    ) -> Outcome:
+        options = self._running | {"progress": lambda view: update(view.turns)}
+        budget = hive._session.budget(options)
+        while True:
+            outcome = await hive._run(budget)
+            if outcome.reason != "waiting" or not await prompt.answered():
+                return outcome
+
+    async def _show(self, stream: Stream, hive: Hive, once: bool = False) -> None:
+        while True:
+            change = hive._change
+            async for record in stream:
+                show_record(record)
+                if sys.stdout.isatty() and (skipped := stream.skip_ahead(_BACKLOG)):
+                    say((f"        ... {skipped:,} records not shown; see `hivespace log`", "dim"))
+                if stream.caught_up:
+                    sys.stdout.flush()
+            if once:
+                return
+            await change.wait()
+
+
+def _no_bar() -> contextlib.AbstractContextManager[Callable[[float], None]]:
+    return contextlib.nullcontext(lambda done: None)
+
+
+async def _cancel_on_signal(scope: anyio.CancelScope) -> None:
+    with contextlib.suppress(NotImplementedError):  # asyncio on Windows, which cancels by itself
+        with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
+            await anext(signals)
+        # A handler that never returns would hold up a clean stop, so a second Ctrl-C kills.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        scope.cancel()
