@@ -3,7 +3,7 @@
     python docs/examples/ask_folder.py docs "What happens when a lease runs out?"
 
 It needs no model: a reader picks sentences by the rare words that they share with the question.
-Put a model call in place of `best_sentences`, and the same checks catch a quotation that it invents.
+Put a model call in place of `best_sentences`, and the same checks catch an invented quotation.
 """
 
 import math

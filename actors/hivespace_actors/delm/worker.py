@@ -66,7 +66,7 @@ class Worker:
         shown = {entry.seq for entry in job.notes}
         written: set[str] = set()
         for number, note in enumerate(report.notes, 1):
-            # A repeat of what the worker was never shown is no fault of its own: `_admit` merges it.
+            # To repeat what the worker was never shown is no fault: `_admit` merges that.
             same = identity(note.kind, note.gist, task.seq)
             repeated = same in written or context.by_words.get(same) in shown
             written.add(same)
@@ -93,7 +93,7 @@ class Worker:
         elif not job.may_refill and (answers != 1 or new):
             yield "the queue cannot be refilled again; write one note of kind 'answer' and no tasks"
         elif answers + bool(new) != 1:
-            yield "write either one note of kind 'answer', or tasks that have not been queued before"
+            yield "write either one note of kind 'answer', or tasks that were never queued"
 
     async def _objection(self, turn: Turn, job: Job, report: Report) -> tuple[str, ...]:
         if self.delm.verify is None:

@@ -39,13 +39,15 @@ def _flag(name: str, panel: str, about: str) -> Any:
     )
 
 
-Number, Whole, Text = float | None, int | None, str | None
+Number = float | None
+Whole = int | None
+Text = str | None
 
 
 # fmt: off
 def simulate(
-    file: Annotated[Text, typer.Argument(
-        help="Tasks in WfFormat, CSV or JSON Lines, or a TOML scenario.", show_default=False)] = None,
+    file: Annotated[Text, typer.Argument(show_default=False,
+        help="Tasks in WfFormat, CSV or JSON Lines, or a TOML scenario.")] = None,
     scenario: Annotated[Text, typer.Option(
         help="A TOML file of these settings. Flags override it.", metavar="FILE")] = None,
     workers: Annotated[Text, _flag("workers", _RUNS,
@@ -65,7 +67,7 @@ def simulate(
         "Tasks a second, at random; 0 for all at the start.")] = None,
     coordinator_cost: Annotated[Number, _flag("coordinator_cost", _TIME,
         "Seconds that central's coordinator spends on each task.")] = None,
-    verify_cost: Annotated[Number, _flag("verify_cost", _TIME, "Seconds to check a result.")] = None,
+    verify_cost: Annotated[Number, _flag("verify_cost", _TIME, "Seconds for each check.")] = None,
     verify_all: Annotated[bool | None, _flag("verify_all", _TIME,
         "Verify under every strategy, not only delm.")] = None,
     noise: Annotated[Number, _flag("noise", _TIME,
@@ -81,7 +83,7 @@ def simulate(
     false_rejects: Annotated[Number, _flag("false_rejects", _FAULTS,
         "Chance that a right result is rejected.")] = None,
     retries: Annotated[Whole, _flag("retries", _FAULTS, "Further tries after rejections.")] = None,
-    crash_rate: Annotated[Number, _flag("crash_rate", _FAULTS, "Chance that a try crashes.")] = None,
+    crash_rate: Annotated[Number, _flag("crash_rate", _FAULTS, "Chance of a crash.")] = None,
     lease: Annotated[Number, _flag("lease", _FAULTS,
         "Seconds until a silent worker loses its task.")] = None,
     max_attempts: Annotated[Whole, _flag("max_attempts", _FAULTS,
@@ -95,8 +97,8 @@ def simulate(
         "The most that a try reads of the shared context.")] = None,
     journal: JournalOption = None,
     report: ReportOption = None,
-    plot: Annotated[Path | None, typer.Option(
-        help="Draw speed-up curves and Gantt charts, as .png, .svg or .pdf.", metavar="FILE")] = None,
+    plot: Annotated[Path | None, typer.Option(metavar="FILE",
+        help="Draw speed-up curves and Gantt charts, as .png, .svg or .pdf.")] = None,
     in_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -113,8 +115,8 @@ def simulate(
     if plot:
         check_plot(plot)
     sweep = Sweep(settings, read_workload(settings.file) if settings.file else None, bool(plot))
-    for name in settings.strategy:
-        check_size(name, max(settings.workers), sweep.tasks)
+    for each in settings.strategy:
+        check_size(each, max(settings.workers), sweep.tasks)
     for remark in settings.remarks():
         print(f"note: {remark}", file=sys.stderr)
 
@@ -128,8 +130,8 @@ def simulate(
     else:
         _show(rows, runs)
     if plot:
-        name = Path(settings.file).name if settings.file else settings.generate
-        draw(plot, plain(f"{name}, {sweep.tasks:,} tasks"), rows, trials)
+        source = Path(settings.file).name if settings.file else settings.generate
+        draw(plot, plain(f"{source}, {sweep.tasks:,} tasks"), rows, trials)
     # In a sweep, failed tasks are one more measurement.
     if settings.runs == 1 and runs[0]["completed"] < runs[0]["tasks"]:
         raise typer.Exit(1)

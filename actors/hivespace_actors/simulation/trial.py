@@ -1,7 +1,6 @@
 """One run of one strategy, and what it measured."""
 
 import hashlib
-import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -116,7 +115,7 @@ def _play(
         journal=journal,
         seed=label.seed,
         simulate=True,
-        max_turns=sys.maxsize,  # attempts and retries are capped, so every run ends by itself
+        max_turns=None,  # attempts and retries are capped, so every run ends by itself
         until=lineup.until,
         progress=report if progress else None,
     )

@@ -39,7 +39,7 @@ class Workload:
 
     @classmethod
     def of(cls, name: str, steps: Sequence[Step]) -> "Workload":
-        """Check `steps`. A cycle, or an unknown or repeated id, raises `BadInput` with its place."""
+        """A cycle, or an unknown or repeated id, raises `BadInput` with its place."""
         if not steps:
             raise BadInput(f"{name}: there are no tasks in it")
         ordered = _parents_first(name, steps)

@@ -78,6 +78,8 @@ def test_invented_evidence_is_rejected_wakes_nobody_and_leaves_the_task_to_do(ev
     woken_by, feedback = [], []
 
     async def solve(turn, job):
+        if job.subject == "next":
+            return await finish(turn, job)
         if job.feedback:
             feedback.extend(job.feedback)
             await turn.sleep(5)
@@ -87,11 +89,11 @@ def test_invented_evidence_is_rejected_wakes_nobody_and_leaves_the_task_to_do(ev
     team = Delm(solve).team()
     team.add(lambda turn, entry: woken_by.append(entry), name="watcher", observes=ANY)
     outcome = team.run(POEM, "read", Task("next", after="read"), simulate=True)
-    first, _ = outcome.board.observe(Rejection)
+    (first,) = outcome.board.observe(Rejection)
     assert reason in first.value.reasons[0] and feedback[0] == first.value.reasons[0]
-    assert [e.time for e in woken_by if e.author == "worker"] == [5]
+    assert [e.time for e in woken_by if e.author == "worker"] == [5, 15, 15]
     assert "wasp" not in repr([entry.value for entry in outcome.board.observe()])
-    assert outcome.ok and outcome.elapsed == 10  # "next" could not start until the mended report
+    assert outcome.ok and finished_at(outcome) == {"read": 5, "next": 15}
 
 
 def test_a_verifier_gives_feedback_until_the_retries_run_out():
@@ -200,6 +202,7 @@ def test_the_team_answers_though_its_last_task_hangs_and_is_told_what_failed():
         if job.closing:
             return Report(Note(f"without {job.failed}", "answer", raw=job.render()))
         await turn.sleep(1e6)
+        return Report(result(job))
 
     outcome = run(Delm(solve, conclude=solve, lease=10), "a")
     assert (gists(outcome), outcome.elapsed, outcome.ok) == (["without ('a',)"], 30, False)

@@ -29,7 +29,7 @@ def test_json_holds_the_promised_keys():
 
 
 def test_one_seed_gives_one_digest_in_any_process_and_store(tmp_path):
-    flags = [TASKS, *"--crash-rate .2 --max-attempts 9 --noise 1 --seed 5".split()]
+    flags = [TASKS, "--crash-rate=.2", "--max-attempts=9", "--noise=1", "--seed=5"]
     other = hivespace(*flags, "--json", "--journal", tmp_path / "run.db", PYTHONHASHSEED="7")
     assert json.loads(other.stdout) == simulated(*flags)
     assert simulated(*flags, "--seed 6")["digest"] != simulated(*flags)["digest"]

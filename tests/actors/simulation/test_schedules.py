@@ -54,9 +54,10 @@ def test_the_journal_shows_each_task_done_once_after_its_parents(path, tmp_path)
     result = simulated(path, "--workers 4 --journal", tmp_path / "run.db")
     with read_journal(tmp_path / "run.db") as history:
         chores = [entry for entry in history.board.observe() if entry.kind == "Chore"]
-        times = {}
+        times, task_of = {}, {}
         for turn in history.turns():
-            times.setdefault(turn.trigger.seq, []).append(turn.time)
+            (task,) = task_of.setdefault(turn.activation, turn.trigger)
+            times.setdefault(task, []).append(turn.time)
         assert {history.board.status(chore).state for chore in chores} == {"consumed"}
     assert len(chores) == result["tasks"] == result["completed"]
     for chore in chores:
