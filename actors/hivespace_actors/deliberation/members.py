@@ -95,17 +95,18 @@ async def debater(turn: Turn, entry: Entry[Any]) -> None:
     scores = mind.scores(_imports(turn, seen))
     own_scores = tuple(scores.values())
     others = cast.others[turn.desk]
-    if isinstance(entry.value, Ask):
+    if isinstance(entry.value, Ask | Scores):
         turn.post(Evidence(text=ACROSS_DESKS))
         turn.post(Foreign(entry.value.values))
-        turn.reply(entry, Scores(own_scores))
+        if isinstance(entry.value, Ask):
+            turn.reply(entry, Scores(own_scores), audience=[entry.author])
     elif brief is None:
         voter(turn)
     elif brief.turn <= len(others):
         turn.post(Question(text=ACROSS_DESKS))
-        answer = await turn.refer(others[brief.turn - 1], Ask(own_scores), expect=Scores)
-        turn.post(Evidence(text=ACROSS_DESKS))
-        turn.post(Foreign(answer.value.values))
+        # The answer would be back at once, but a published desk queues it and spends a go on it.
+        # So the asker claims it from the board, in the first branch above.
+        await turn.refer(others[brief.turn - 1], Ask(own_scores), expect=Scores)
     elif mind.lapses(sum(e.author == mind.name and _is_move(e.value) for e in seen)):
         turn.post(LAPSE)
     elif not (habits.checks and _check(turn, seen, scores, private=habits.checks == "private")):

@@ -37,7 +37,7 @@ class Rehearsed:
     """Deliberate three times, then ask whoever the directory ranks first on the right answer."""
 
     def __init__(self, policy: Deliberation) -> None:
-        tasks = [Agenda, *(match(Rehearsal, number=n) for n in range(1, REHEARSALS))]
+        tasks: list[Any] = [Agenda, *(match(Rehearsal, number=n) for n in range(1, REHEARSALS))]
         self._episodes = [attrs.evolve(policy, opens=task, clerk=CLERK) for task in tasks]
 
     def decide(self, view: View, bids: Sequence[Bid], state: Any, /) -> Grant | Wait | Close:

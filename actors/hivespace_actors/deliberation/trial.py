@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import attrs
 
-from hivespace import HiveError, Team
+from hivespace import Entry, HiveError, Team, View
 from hivespace_actors.deliberation.arms import Arm, plurality
-from hivespace_actors.deliberation.members import Ask, Cast, Consult
+from hivespace_actors.deliberation.members import Ask, Cast, Consult, Scores
 from hivespace_actors.deliberation.polls import CLERK, Rehearsed, clerk
 from hivespace_actors.deliberation.rooms import DESKS, Room, Scenario
 from hivespace_policies.deliberation import Deliberation, Pool
@@ -69,7 +69,9 @@ class Trial:
                 assert isinstance(arm.policy, Deliberation | Pool)
                 decisions = [arm.policy.decision(outcome.board, desk) for desk in cast.others]
                 answer = plurality(decision.topic for decision in decisions if decision)
-            yield Verdict(answer == room.best, answer is not None, outcome.turns)
+            # The turn in which an `Ask` comes back posts nothing, and has no published counterpart.
+            turns = outcome.turns - outcome.board.count(Ask)
+            yield Verdict(answer == room.best, answer is not None, turns)
 
     def _team(self, room: Room) -> Team:
         """Every room of a trial has the same seats, so one team serves them all."""
@@ -77,14 +79,12 @@ class Trial:
         team = Team(desks, policies=dict.fromkeys(desks, self.arm.policy))
         for desk, minds in zip(desks, room.desks, strict=True):
             for mind in minds:
-                if mind is minds[0] and self.arm.refers and len(desks) > 1:
-                    # It answers the other desks, even while it waits for them.
-                    claims, copies = [Ask, Consult], len(desks)
-                    team.add(
-                        self.arm.member, name=mind.name, desk=desk, claims=claims, copies=copies
-                    )
-                else:
-                    team.add(self.arm.member, name=mind.name, desk=desk)
+                options: dict[str, Any] = {}
+                if self.arm.refers and len(desks) > 1:
+                    options = {"claims": Scores, "bid": _oldest_first}
+                    if mind is minds[0]:  # it answers the other desks, even while it waits for them
+                        options |= {"claims": [Scores, Ask, Consult], "copies": len(desks)}
+                team.add(self.arm.member, name=mind.name, desk=desk, **options)
         if isinstance(self.arm.policy, Rehearsed):
             team.add(clerk, name=CLERK, desk=desks[0])
         return team
@@ -98,6 +98,10 @@ class Trial:
         )
         others = {desk: [d for d in desks if d != desk and self.arm.refers] for desk in desks}
         return Cast({mind.name: mind for mind in room.minds}, habits, others)
+
+
+def _oldest_first(view: View, entry: Entry[Any]) -> int:
+    return -entry.seq
 
 
 def _wilson(hits: int, total: int) -> tuple[float, float]:

@@ -136,7 +136,7 @@ def briefing(turn: Turn) -> Briefing | None:
     episode = cue["episode"]
     members = roster_at(turn, episode["desk"], episode["members"], episode["clerk"])
     transcript = transcript_of(turn, episode["desk"], members, episode["task"])
-    quorum = episode["quorum"] and Quorum(*episode["quorum"])
+    quorum = Quorum(*episode["quorum"]) if episode["quorum"] else None
     standings = standings_of(transcript, quorum, turn if cue["blind"] else None)
     silent = () if cue["blind"] else silent_in(transcript)
     closed = cue["phase"] == "closed"
@@ -146,7 +146,7 @@ def briefing(turn: Turn) -> Briefing | None:
         turn=cue["turn"],
         reason=cue["reason"],
         task=episode["task"] or None,
-        threshold=quorum and quorum.threshold,
+        threshold=quorum.threshold if quorum else None,
         standings=standings,
         silent=silent,
         decision=decision_from(cue["reason"], standings, silent) if closed else None,

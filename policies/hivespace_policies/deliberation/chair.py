@@ -16,7 +16,7 @@ from typing import Any, ClassVar
 
 import attrs
 
-from hivespace import BadInput, Bid, Close, Entry, Fold, Grant, Hide, View, Wait, match
+from hivespace import BadInput, Bid, Close, Entry, Fold, Grant, Hide, View, Wait
 from hivespace_policies.deliberation.briefing import (
     Decision,
     closing_words,
@@ -28,7 +28,7 @@ from hivespace_policies.deliberation.briefing import (
 from hivespace_policies.deliberation.episode import Call, End
 from hivespace_policies.deliberation.minutes import first_entries, transcript_of
 from hivespace_policies.deliberation.quorum import Quorum
-from hivespace_policies.deliberation.settings import instance, roster, switch
+from hivespace_policies.deliberation.settings import instance, pattern, roster, switch
 from hivespace_policies.deliberation.transcript import Transcript
 
 GENERAL = "general"
@@ -38,7 +38,7 @@ GENERAL = "general"
 class Chair(ABC):
     members: Sequence[str] | None = attrs.field(default=None, converter=roster)
     """Who deliberates. Default: every actor at the desk but the clerk."""
-    opens: Any = attrs.field(default=None, converter=attrs.converters.optional(match))
+    opens: Any = attrs.field(default=None, converter=pattern)
     """The task's pattern. Default: a non-member's first entry here, or a person's on general."""
     clerk: str | None = attrs.field(default=None, validator=instance(str))
     """An actor at the desk that gets one turn after the ending, to act on the decision."""

@@ -42,19 +42,22 @@ def _minutes(
 ) -> Fold[Transcript]:
     def note(transcript: Transcript, entry: Entry[Any]) -> Transcript:
         if entry.seq > task and entry.author not in visitors:
-            transcript.add(entry.seq, entry.author, _traces_of(entry, task))
+            transcript.add(entry.seq, entry.author, _traces_of(entry, transcript))
         return transcript
 
     return Fold(match(ANY).at(desk=desk), lambda: Transcript(members), note)
 
 
-def _traces_of(entry: Entry[Any], task: int) -> list[Trace]:
+def _traces_of(entry: Entry[Any], transcript: Transcript) -> list[Trace]:
     value = entry.value
     if type(value) is Raw:
         value = _revived(value)
     if type(value) in KINDS:
-        # Every post cites the task that woke its author, so that citation grounds nothing.
-        more = [seq for seq in entry.cites if seq != task and seq not in value.cites]
+        # `post(..., cites=)` counts too. But a post first cites what woke its author, the task or
+        # a referral, and that grounds nothing.
+        woken = bool(entry.cites) and not transcript.has_traces(entry.cites[0])
+        cited = set(value.cites)
+        more = [seq for seq in entry.cites[woken:] if seq not in cited]
         traces = [attrs.evolve(value, cites=(*value.cites, *more)) if more else value]
     else:
         text = value if isinstance(value, str) else getattr(value, "text", None)

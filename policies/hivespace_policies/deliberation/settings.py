@@ -5,7 +5,7 @@ from typing import Any
 
 import attrs
 
-from hivespace import BadInput
+from hivespace import BadInput, Pattern, match
 
 Validator = Callable[[Any, "attrs.Attribute[Any]", Any], None]
 
@@ -35,6 +35,10 @@ def roster(members: Iterable[str] | None) -> tuple[str, ...] | None:
     if not names or not all(isinstance(n, str) for n in names) or len(set(names)) < len(names):
         raise BadInput(f"members must list actors' names, each once, not {members!r:.80}")
     return names
+
+
+def pattern(like: Any) -> Pattern[Any] | None:
+    return None if like is None else match(like)
 
 
 def instance(cls: type) -> Validator:

@@ -192,7 +192,7 @@ def parse_traces(text: str) -> tuple[Trace, ...]:
 def _read(kind: type[Trace], words: list[str]) -> Trace | None:
     fields: dict[str, Any] = {}
     cites: dict[int, None] = {}
-    prose = []
+    prose: list[str] = []
     for word in words:
         sign, rest = word[0], word[1:]
         if sign == "#" and rest and "topic" not in fields:

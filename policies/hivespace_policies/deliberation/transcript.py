@@ -85,6 +85,9 @@ class Transcript:
             start -= 1
         return self.moves[start:]
 
+    def has_traces(self, seq: int) -> bool:
+        return seq in self._by_seq
+
     def committed(self, topic: str, after: int) -> bool:
         """Whether a commit to `topic` stands in an entry later than `after`."""
         commits = self._commits.get(topic, [])
