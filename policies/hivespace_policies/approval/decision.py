@@ -96,6 +96,6 @@ def _ask(request: ApprovalRequest, policy: ApprovalPolicy, roster: Roster) -> De
             return Decision("deny", "unresolvable_approver")
         by_desk = {Place(name): person for name, person in policy.desk_approvers.items()}
         approver = by_desk.get(Place(desk.id if desk else None), approver)
-    if all(person.id != approver for person in roster.people):
+    if approver is not None and all(person.id != approver for person in roster.people):
         return Decision("deny", "no_approver")
     return Decision("ask", "needs_approval", approver)

@@ -52,13 +52,13 @@ def _rules(rules: Iterable[Rule]) -> tuple[Rule, ...]:
 class ApprovalPolicy:
     """Rules in any order (deny beats allow beats ask), and what happens when none matches.
 
-    `approver` is the person asked, unless `desk_approvers` names another for the request's desk.
-    A grant that would last longer than `max_grant_ttl` seconds is ignored.
+    `approver` is the person asked (None is any person), unless `desk_approvers` names another for
+    the request's desk. A grant that would outlast `max_grant_ttl` seconds is ignored.
     """
 
     rules: tuple[Rule, ...] = attrs.field(default=(), converter=_rules)
     default: Literal["deny", "ask"] = "ask"
-    approver: str = "operator"
+    approver: str | None = None
     desk_approvers: Mapping[str, str] = attrs.Factory(dict)
     allow_grants: bool = True
     max_grant_ttl: float | None = None

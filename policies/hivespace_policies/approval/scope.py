@@ -4,7 +4,10 @@ from typing import Literal
 
 import attrs
 
+from hivespace import BadInput
+
 Effect = Literal["read_only", "mutating", "unclassified"]
+_KINDS = ("call", "action", "resource")
 
 
 @attrs.frozen
@@ -12,7 +15,7 @@ class ApprovalRequest:
     """One actor's wish to do one thing. `target` is a name, or a path if `path` is true.
 
     `epoch` and `sequence` say when it was made; `detail` is shown to the person and decides
-    nothing.
+    nothing; `approver` is whom it was put to.
     """
 
     actor: str
@@ -25,6 +28,7 @@ class ApprovalRequest:
     epoch: int = 0
     sequence: int = 0
     detail: str = ""
+    approver: str | None = None
 
     @property
     def scope_key(self) -> str:
@@ -50,6 +54,10 @@ class Scope:
     kind: Literal["call", "action", "resource"] = "call"
     root: str = ""
 
+    def __attrs_post_init__(self) -> None:
+        if self.kind not in _KINDS:
+            raise BadInput(f"a scope is 'call', 'action' or 'resource', not {self.kind!r}")
+
     def covers(self, answered: ApprovalRequest, request: ApprovalRequest) -> bool:
         """Whether an answer to `answered`, given with this scope, also answers `request`."""
         if any(getattr(answered, f) != getattr(request, f) for f in ("actor", "verb", "effect")):
@@ -62,7 +70,7 @@ class Scope:
     @property
     def breadth(self) -> tuple[int, int]:
         """Smaller is narrower: a deeper root covers less."""
-        return ("call", "action", "resource").index(self.kind), -len(segments(self.root))
+        return _KINDS.index(self.kind), -len(segments(self.root))
 
 
 @attrs.frozen

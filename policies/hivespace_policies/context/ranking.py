@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 import attrs
-import re2
 
 from hivespace import BadInput
 from hivespace_policies.conversation import Agent, Desk, Roster
@@ -137,6 +136,8 @@ def _encodable(text: str) -> str:
 
 
 def _compile(source: str) -> Any:
+    import re2
+
     options = re2.Options()
     options.log_errors = False
     options.never_capture = True

@@ -25,5 +25,9 @@ def write_artifact(
 
 def read_artifact(view: View, name: str, version: int | None = None) -> Entry[Artifact] | None:
     """The latest version of `name`, or the one asked for, whichever desk it was written at."""
-    named = match(Artifact, name=name) if version is None else match(Artifact, name=name, version=version)
+    named = (
+        match(Artifact, name=name)
+        if version is None
+        else match(Artifact, name=name, version=version)
+    )
     return next(iter(view.observe([named.at(desk=desk) for desk in view.desks], last=1)), None)

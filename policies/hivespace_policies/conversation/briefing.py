@@ -30,7 +30,9 @@ def briefing(
     if peers and rules.max_hops:
         lines.append("The first agent that you @mention speaks next; mention none to finish.")
     if desks and rules.max_hops and rules.reach == "desks":
-        lines.append(f"Mention another desk to ask it, and its answer comes back: {_listed(desks)}.")
+        lines.append(
+            f"Mention another desk to ask it, and its answer comes back: {_listed(desks)}."
+        )
     if peers and asides.enabled:
         lines.append(
             "A line `!aside @name` makes your message private. Replies to it stay private until "

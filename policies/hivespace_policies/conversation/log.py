@@ -65,7 +65,7 @@ class Log:
         if root is None or root.desk != row.desk:
             root = None  # its parent is a task, say, which no conversation shows
         topic = row.topic or self._inherited_topic(root)
-        row = self.rows[row.seq] = attrs.evolve(row, topic=topic, parent=root and root.seq)
+        row = self.rows[row.seq] = attrs.evolve(row, topic=topic, parent=root.seq if root else None)
         place = row.place
         siblings = self.places[place]
         if root is None or (root.parent is None and not siblings.seqs):

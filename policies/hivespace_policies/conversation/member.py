@@ -48,13 +48,16 @@ def _summons_in(turn: Turn, entry: Entry[Any]) -> Summons:
 def _row(turn: Turn, seq: int) -> Row:
     row = transcript(turn).row(seq)
     if row is None:
-        raise TurnError(f"{turn.actor} was summoned to entry {seq}, which is no row that it can read")
+        raise TurnError(
+            f"{turn.actor} was summoned to entry {seq}, which is no row that it can read"
+        )
     return row
 
 
 def _last_word(turn: Turn, summons: Entry[Any], desk: str) -> int | None:
     """The last thing that this activation said aloud at the desk."""
-    said = turn.observe([match(kind).at(desk=desk) for kind in (Message, str)], since=summons)
+    kinds: list[Any] = [match(Message).at(desk=desk), match(str).at(desk=desk)]
+    said: list[Entry[Message | str]] = turn.observe(kinds, since=summons)
     for entry in reversed(said):
         text = entry.value if isinstance(entry.value, str) else entry.value.text
         mine = entry.author == turn.actor and entry.cites[:1] == (summons.seq,)

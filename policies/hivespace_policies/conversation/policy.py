@@ -139,7 +139,9 @@ class Conversation:
         to, aside = names_of(to), None if aside is None else names_of(aside)
         for name in to:
             if roster.resolve(name.lstrip("@#")) is None:
-                raise BadInput(f"nobody is named {name!r}; the members are: {', '.join(roster.active)}")
+                raise BadInput(
+                    f"nobody is named {name!r}; the members are: {', '.join(roster.active)}"
+                )
         heard = hearing(turn, self._asides, roster, place, text, aside, asked)
         if topic is None:
             public = asked is not None and asked.audience is None
@@ -205,7 +207,9 @@ class Conversation:
                 return self._call(view, summons)
         else:
             if len(said) - first >= MAX_IDLE_ROWS:
-                return Grant(self._switchboards[view.desk], state=said[-1], reason="nothing to route")
+                return Grant(
+                    self._switchboards[view.desk], state=said[-1], reason="nothing to route"
+                )
         return Grant(bid) if bid else Wait()
 
     def _call(self, view: View, summons: Summons) -> Grant:

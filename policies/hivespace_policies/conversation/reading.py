@@ -32,7 +32,7 @@ class Bookmark:
         return attrs.evolve(self, delivered=delivered)
 
     def delta(self, rows: Transcript, place: Place, before: int) -> "Delta":
-        """What the reader has not had of the rows earlier than `before`, and where that leaves it."""
+        """The rows earlier than `before` that the reader has not had, and the next bookmark."""
         if place != self.place:
             return Delta(rows.lines(place, before=before), Bookmark(place, before), afresh=True)
         if before < self.watermark:

@@ -103,7 +103,9 @@ class Roster:
         if desk.mode not in ("lead", "auto"):
             raise BadInput(f"desk {desk.id!r}: mode is 'lead' or 'auto', not {desk.mode!r}")
         seated = set(desk.members) - set(self.retired)
-        if desk.order and Counter(m for m in desk.order if m not in self.retired) != Counter(seated):
+        if desk.order and Counter(m for m in desk.order if m not in self.retired) != Counter(
+            seated
+        ):
             raise BadInput(
                 f"desk {desk.id!r}: order must name each member once ({', '.join(sorted(seated))})"
             )

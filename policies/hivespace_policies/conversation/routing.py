@@ -30,7 +30,9 @@ class Routing:
         home = "General" if desk == GENERAL else desk
         if all(declared.id != home for declared in roster.desks):
             roster = roster.add_desk(Desk(home))
-        if all(agent.id not in declared.members for declared in roster.desks if declared.id == home):
+        if all(
+            agent.id not in declared.members for declared in roster.desks if declared.id == home
+        ):
             roster = roster.add_member(home, agent.id)
         self.declared, self.seats[agent.id] = roster, desk
 
@@ -97,8 +99,10 @@ class Routing:
             if self.orchestrator in roster.active:
                 agent, reason = chief, "orchestrator"
         others = mentioned_members(mentions, roster, row.desk, agent)
-        leg = "select" if chosen.candidates and self.selects else "local"
-        return Summons(agent, row.seq, row.place, 0, reason, leg, others)
+        summons = Summons(agent, row.seq, row.place, 0, reason, "local", others)
+        return (
+            attrs.evolve(summons, leg="select") if chosen.candidates and self.selects else summons
+        )
 
 
 def hop_of(view: View, entry: Entry[Any]) -> int:

@@ -57,7 +57,9 @@ class Switchboard:
         agents = {agent.id: agent for agent in roster.agents}
         text, candidates = _row(turn, summons.source).text, tuple(agents[name] for name in names)
         try:
-            answer: Any = await turn.work(self.selector, text, desk, candidates, timeout=self.timeout)
+            answer: Any = await turn.work(
+                self.selector, text, desk, candidates, timeout=self.timeout
+            )
         except (WorkFailed, TimeoutError):
             return attrs.evolve(summons, leg="local", reason="selector_failed")
         match answer:

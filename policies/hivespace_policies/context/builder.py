@@ -1,0 +1,173 @@
+"""The context builder: the slice of the board that one reader gets, within a budget.
+
+Every read is of the newest few of something, through an index, so the cost is that of the context
+and not of the board.
+"""
+
+from collections.abc import Awaitable, Callable, Iterable
+
+from hivespace import BadInput, Turn, View
+from hivespace_policies.context.budget import HISTORY, LAST, MEMO, PINS, Budget, Candidate
+from hivespace_policies.context.digests import spans_of
+from hivespace_policies.context.memos import last_memo
+from hivespace_policies.context.parts import Context, Part, line_part, name_of, pin_part
+from hivespace_policies.context.record import keep, last_shown, record
+from hivespace_policies.conversation import Message, Place, Row, Stub, Transcript, transcript
+from hivespace_policies.conversation.reading import (
+    mark_read,
+    place_of,
+    read_position,
+    summons_of,
+)
+from hivespace_policies.conversation.transcript import WINDOW
+
+BUDGET = 12_000
+MAX_DIGESTS = 8
+FRESH_ROWS = 6  # these outrank the digests, and older rows do not
+
+
+def build_context(
+    source: View | Transcript,
+    brief: str = "",
+    *,
+    budget: int = BUDGET,
+    count: Callable[[str], int] = len,
+    place: Place | None = None,
+    window: int = WINDOW,
+    delta: bool = False,
+    reader: str | None = None,
+) -> Context:
+    """What the reader should see of one conversation, such that `count(context.text) <= budget`.
+
+    A turn reads as its actor, by default where it was summoned. The context is then recorded, and
+    the actor's read position moves. Any other view reads as `reader`, and leaves no trace.
+
+    `delta` is for a model that keeps its own history: it gets only what is new since the actor's
+    last context there, so the brief is sent once, even across a restart. A retry gets everything.
+    """
+    limit = Budget(budget, count)
+    if not isinstance(brief, str):
+        raise BadInput(f"a brief is text, not {brief!r:.80}")
+    view, rows = (
+        (None, source) if isinstance(source, Transcript) else (source, transcript(source, reader))
+    )
+    turn = view if isinstance(view, Turn) else None
+    place = place or (place_of(view) if view else Place())
+    if view and not any(Place(desk).desk == place.desk for desk in view.desks):
+        raise BadInput(f"there is no desk {place.desk!r}; the desks are: {', '.join(view.desks)}")
+
+    brief_at = keep(turn, brief) if turn and brief else 0
+    before = last_shown(turn, turn.actor, place) if turn and delta and turn.attempt == 1 else None
+    told = before is not None and before.value.brief == brief_at
+    head = [Part("brief", brief_at, "", "", brief)] if brief and not told else []
+
+    selection = _Selection(view, rows, place, window, before.seq if before else 0)
+    context = limit.fit(head, selection.ranked(), selection.total)
+    if turn:
+        record(turn, context, place, brief_at)
+        mark_read(turn, place, selection.lines)
+    return context
+
+
+async def branch(
+    turn: Turn,
+    task: str,
+    work: Callable[[Context], Awaitable[str]],
+    *,
+    brief: str = "",
+    cites: Iterable[int] = (),
+    budget: int = BUDGET,
+    count: Callable[[str], int] = len,
+) -> Message:
+    """Do a subtask in a clean context: `brief`, the rows in `cites`, and `task`.
+
+    `work(context)` may leave the floor as often as it likes. Nothing of it enters a conversation
+    unless the caller posts the one message that comes back.
+    """
+    rows, limit = transcript(turn), Budget(budget, count)
+    ranked = [
+        Candidate(Part("task", keep(turn, task), turn.actor, "your task", task), LAST, {"task": 1})
+    ]
+    for seq in dict.fromkeys(cites):
+        if (row := rows.row(seq)) is None:
+            raise BadInput(f"branch: there is no row {seq} that {turn.actor} can read")
+        ranked.append(Candidate(line_part(row, turn.actor), (HISTORY, seq), {"row": 1}))
+    brief_at = keep(turn, brief) if brief else 0
+    head = [Part("brief", brief_at, "", "", brief)] if brief else []
+    context = limit.fit(head, ranked, {"task": 1, "row": len(ranked) - 1})
+    record(turn, context, None, brief_at)
+    result = await work(context)
+    if not isinstance(result, str):
+        raise BadInput(f"a branch returns the text of one message, not {result!r:.80}")
+    return Message(result)
+
+
+class _Selection:
+    """All that might be shown. With `since`, only what others have added since that entry."""
+
+    def __init__(
+        self, view: View | None, rows: Transcript, place: Place, window: int, since: int
+    ) -> None:
+        self._view, self._rows, self._place, self._since = view, rows, place, since
+        reader = rows.reader
+        self._after = read_position(view, reader, place) if since and view and reader else 0
+        self._known = reader if since else None
+        self.lines = [
+            line
+            for line in rows.lines(place, window=window)
+            if (line.last if isinstance(line, Stub) else line.seq) > self._after
+            and line.author != self._known
+        ]
+        self.total = {"row": rows.extent(place, after=self._after, excluding=self._known)}
+
+    def ranked(self) -> list[Candidate]:
+        """The row to answer, pins, the memo, the freshest rows, digests, then the older rows."""
+        digests, covered = self._digests()
+        summons = summons_of(self._view) if self._view else None
+        asked = self._rows.row(summons.source) if summons and summons.place == self._place else None
+        lines = [
+            Candidate(line_part(line, self._rows.reader), (HISTORY, line.seq), self._worth(line))
+            for line in reversed(self.lines)
+            if not covered(line) and not (asked and line.seq == asked.seq)
+        ]
+        if asked:
+            counted = asked.seq > self._after and not covered(asked)
+            lines.insert(0, Candidate(line_part(asked, self._rows.reader), LAST, {"row": counted}))
+        pins, memo = self._pins(), self._memo()
+        return lines[:1] + pins + memo + lines[1:FRESH_ROWS] + digests + lines[FRESH_ROWS:]
+
+    def _worth(self, line: Row | Stub) -> dict[str, int]:
+        return {"row": 1} if isinstance(line, Row) else {}
+
+    def _pins(self) -> list[Candidate]:
+        pins = [pin for pin in self._rows.pins(self._place.desk) if pin.seq > self._since]
+        self.total["pin"] = len(pins)
+        return [
+            Candidate(pin_part(pin, self._rows.row(pin.target)), (PINS, index), {"pin": 1})
+            for index, pin in enumerate(pins)
+        ]
+
+    def _memo(self) -> list[Candidate]:
+        reader = self._rows.reader
+        memo = last_memo(self._view, reader) if self._view and reader else None
+        if memo is None or memo.author != reader or memo.seq < self._since or not memo.value.text:
+            return []
+        self.total["memo"] = 1
+        part = Part("memo", memo.seq, memo.author, "your memo", memo.value.text)
+        return [Candidate(part, MEMO, {"memo": 1})]
+
+    def _digests(self) -> tuple[list[Candidate], Callable[[Row | Stub], bool]]:
+        """The latest digests, newest first, and a test for the lines that they stand for."""
+        view, place = self._view, self._place
+        spans = spans_of(view, place) if view else []
+        found, ranges = [], []
+        for first, last, seq in reversed(spans[-MAX_DIGESTS:]):
+            entry = view.entry(seq) if view else None
+            if entry is not None and first > self._after:
+                label = f"^{seq} digest of ^{first} to ^{last} by {name_of(entry.author)}"
+                part = Part("digest", seq, entry.author, label, entry.value.text)
+                rows = self._rows.count_public(place, first, last, self._known)
+                found.append(Candidate(part, (HISTORY, first), {"row": rows, "digest": 1}))
+                ranges.append(range(first, last + 1))
+        self.total["digest"] = len(found) + (0 if self._since else max(0, len(spans) - MAX_DIGESTS))
+        return found, lambda line: line.audience is None and any(line.seq in r for r in ranges)

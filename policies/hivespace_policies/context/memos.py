@@ -1,0 +1,36 @@
+"""Memos: the one private note that an actor leaves for its next activation."""
+
+import attrs
+
+from hivespace import BadInput, Entry, Turn, View, match
+
+MAX_MEMO = 2_000
+
+
+@attrs.frozen
+class Memo:
+    owner: str
+    text: str
+
+
+def write_memo(turn: Turn, text: str) -> None:
+    """Replace the actor's memo, which its copies share. An empty one clears it."""
+    if not isinstance(text, str):
+        raise BadInput(f"a memo is text, not {text!r:.80}")
+    if len(text) > MAX_MEMO:
+        raise BadInput(
+            f"a memo has at most {MAX_MEMO:,} characters, not {len(text):,}; keep addresses "
+            "such as ^12 in it, and leave the detail on the board"
+        )
+    last = last_memo(turn, turn.actor)
+    turn.post(Memo(turn.actor, text), desk="general", audience=(), supersedes=last)
+
+
+def read_memo(turn: Turn) -> str:
+    """The actor's memo; empty if it has none."""
+    last = last_memo(turn, turn.actor)
+    return last.value.text if last else ""
+
+
+def last_memo(view: View, owner: str) -> Entry[Memo] | None:
+    return next(iter(view.observe(match(Memo, owner=owner), last=1)), None)

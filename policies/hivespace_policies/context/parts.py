@@ -1,0 +1,128 @@
+"""A context, and how each of its parts is attributed."""
+
+import json
+import re
+from typing import Literal
+
+import attrs
+
+from hivespace_policies.conversation import Row, Stub
+from hivespace_policies.conversation.pins import Pinned
+from hivespace_policies.conversation.values import BREVITY
+
+Kind = Literal["brief", "pin", "memo", "digest", "note", "stub", "row", "own", "task"]
+
+MAX_LABELLED = 80
+
+
+@attrs.frozen
+class Part:
+    """One piece of a context. `body` is the text of entry `seq`, or the start of it.
+
+    `own` is a message that the reader wrote, and `row` anybody else's.
+    """
+
+    kind: Kind
+    seq: int
+    author: str
+    label: str
+    body: str = ""
+
+    @property
+    def text(self) -> str:
+        """The label, then the body, whose later lines are indented so as not to pose as labels."""
+        if not self.label:
+            return self.body
+        return (
+            f"[{self.label}] " + "\n  ".join(self.body.splitlines())
+            if self.body
+            else f"[{self.label}]"
+        )
+
+    def cut(self, length: int) -> "Part":
+        if length >= len(self.body):
+            return self
+        label = self.label.removesuffix(", cut short") + ", cut short"
+        return attrs.evolve(self, label=label, body=self.body[:length])
+
+
+@attrs.frozen
+class Context:
+    """What one reader is shown, in order. `left_out` counts what did not fit, by kind."""
+
+    parts: tuple[Part, ...]
+    left_out: dict[str, int] = attrs.Factory(dict)
+
+    @property
+    def text(self) -> str:
+        """The whole as one prompt. This is what the budget bounds."""
+        return "\n".join(part.text for part in self.parts)
+
+    def messages(self) -> list[dict[str, str]]:
+        """The whole as chat messages, with neighbours of one role joined.
+
+        Only the brief is `system`, and only the reader's own messages are `assistant`. Those go
+        without a label, which a model would learn to imitate.
+        """
+        messages: list[dict[str, str]] = []
+        for part in self.parts:
+            own = part.kind == "own" and bool(part.body)
+            role = "system" if part.kind == "brief" else "assistant" if own else "user"
+            content = part.body if own else part.text
+            if messages and messages[-1]["role"] == role:
+                messages[-1]["content"] += "\n" + content
+            else:
+                messages.append({"role": role, "content": content})
+        return messages
+
+
+def line_part(line: Row | Stub, reader: str | None) -> Part:
+    if isinstance(line, Stub):
+        span = f"^{line.seq}" if line.count == 1 else f"^{line.seq} to ^{line.last}"
+        settled = f", settled at ^{line.settled_at}" if line.settled_at else ""
+        label = f"{span}: {line.count} private among {_names(line.participants)}{settled}"
+        return Part("stub", line.seq, line.author, label)
+    own = line.author == reader and line.role == "agent"
+    who = f"^{line.seq} {name_of(line.author)}"
+    who += " (you)" if own else f" ({line.role})" if line.role in ("person", "system") else ""
+    if line.superseded_by:
+        return Part("note", line.seq, line.author, f"{who}, superseded by ^{line.superseded_by}")
+    over = len(line.text) - BREVITY
+    notes = (
+        line.via and f"from the {name_of(line.via)} desk",
+        line.to and f"to {_names(line.to)}",
+        line.parent and f"under ^{line.parent}",
+        line.topic != "chat" and f"about {name_of(line.topic)}",
+        line.audience and f"private among {_names(line.participants or ())}",
+        line.refused and f"kept from its addressees: {name_of(line.refused)}",
+        line.supersedes and f"supersedes ^{line.supersedes}",
+        line.value_at and f"with a value at ^{line.value_at}",
+        own and over > 0 and f"{over} characters over the brevity budget",
+    )
+    label = ", ".join([who, *(note for note in notes if isinstance(note, str) and note)])
+    return Part("own" if own else "row", line.seq, line.author, label, line.text)
+
+
+def pin_part(pin: Pinned, target: Row | None) -> Part:
+    author = target.author if target else ""
+    label = f"^{pin.target} {name_of(author)}, " if target else f"^{pin.target}, "
+    label += f"pinned by {name_of(pin.by)}"
+    label += f" as {name_of(pin.label)}" if pin.label else ""
+    label += f" with the note {_quoted(pin.note)}" if pin.note and pin.seq != pin.target else ""
+    if target and target.superseded_by:
+        return Part("pin", pin.target, author, f"{label}, superseded by ^{target.superseded_by}")
+    return Part("pin", pin.target, author, label, pin.excerpt)
+
+
+def name_of(name: str) -> str:
+    """A user's word in a label: quoted unless it is plain, so that it cannot pose as more label."""
+    return name if re.fullmatch(r"[\w.:/#@-]{1,80}", name) else _quoted(name)
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(" ".join(text[:MAX_LABELLED].split()), ensure_ascii=False)
+
+
+def _names(names: frozenset[str] | tuple[str, ...]) -> str:
+    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+    return " and ".join(map(name_of, sorted(names)[:5])) + more

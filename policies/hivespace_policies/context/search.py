@@ -1,0 +1,109 @@
+"""Search: the rows that best match a query, as addresses and excerpts."""
+
+import heapq
+from collections.abc import Callable, Iterable
+
+import attrs
+
+from hivespace import View
+from hivespace_policies.context.ranking import Query, Score
+from hivespace_policies.conversation import Place, Row, Transcript, transcript
+
+EXCERPT, LEAD_IN = 96, 24
+OPENING = 120  # how much of a thread's first row stands for the thread
+
+
+@attrs.frozen
+class Hit:
+    """A match. `transcript(view).row(hit.seq)` gives the whole row."""
+
+    seq: int
+    author: str
+    place: Place
+    points: int
+    excerpt: str
+    superseded_by: int | None = None
+
+    def __str__(self) -> str:
+        stale = f" (superseded by ^{self.superseded_by})" if self.superseded_by else ""
+        return f"^{self.seq} {self.author} at {self.place.desk}{stale}: {self.excerpt}"
+
+
+def search(
+    source: View | Transcript,
+    query: str,
+    *,
+    desk: str | None = None,
+    thread: int | None = None,
+    author: str | None = None,
+    before: int | None = None,
+    limit: int = 10,
+) -> list[Hit]:
+    """The best matches among all the rows that the reader may see, then the most recent.
+
+    `query` is words, or a regular expression between slashes. `desk` includes its threads.
+    """
+    rows = source if isinstance(source, Transcript) else transcript(source)
+    wanted, here = _query(query), None if desk is None else Place(desk).desk
+
+    def in_scope(row: Row) -> bool:
+        return (
+            author in (None, row.author)
+            and (before is None or row.seq < before)
+            and (thread is None or thread in (row.seq, row.parent))
+            # A row carried to another desk would otherwise be found twice.
+            and (row.via is None or here is not None or thread is not None)
+            and (here is None or here == row.desk or here == row.place.desk)
+        )
+
+    # Each tier outranks the next, so the looser ones run only when there are places left.
+    hits: list[Hit] = []
+    for tier in (wanted.contiguous, wanted.all_words, wanted.scattered):
+        if len(hits) >= limit:
+            break
+        taken = {hit.seq for hit in hits}
+        found = rows.scan(_matcher(tier, in_scope, taken))
+        hits += _best(rows, ((row, _flat(row.text)) for row in found), tier, limit - len(hits))
+        if wanted.expression is not None:
+            break
+    return hits
+
+
+def search_threads(
+    source: View | Transcript, query: str, *, desk: str | None = None, limit: int = 10
+) -> list[Hit]:
+    """The desk's threads whose opening words best match `query`."""
+    rows = source if isinstance(source, Transcript) else transcript(source)
+    openings = ((t.root, _flat(t.root.text)[:OPENING]) for t in rows.threads(desk))
+    return _best(rows, openings, _query(query).score, limit)
+
+
+def _query(query: str) -> Query:
+    made = Query(query)
+    return made if made.expression is not None else Query(_flat(query))
+
+
+def _flat(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _matcher(
+    tier: Callable[[str], Score | None], in_scope: Callable[[Row], bool], taken: set[int]
+) -> Callable[[Row], object]:
+    return lambda row: in_scope(row) and row.seq not in taken and tier(_flat(row.text))
+
+
+def _best(
+    rows: Transcript,
+    texts: Iterable[tuple[Row, str]],
+    tier: Callable[[str], Score | None],
+    limit: int,
+) -> list[Hit]:
+    scored = ((found, row, text) for row, text in texts if (found := tier(text)))
+    hits = []
+    for found, row, text in heapq.nlargest(limit, scored, key=lambda s: (s[0].points, s[1].seq)):
+        start = max(0, found.offset - LEAD_IN)
+        newer = (rows.row(row.seq) or row).superseded_by
+        excerpt = text[start : start + EXCERPT]
+        hits.append(Hit(row.seq, row.author, row.place, found.points, excerpt, newer))
+    return hits
