@@ -26,8 +26,12 @@ class Transcript:
     def __init__(self, rows: Iterable[Row] = (), reader: str | None = None) -> None:
         self.reader = reader
         self._log = Log()
+        previous = 0
         for row in sorted(rows, key=lambda row: row.seq):
+            if row.seq <= previous:
+                raise BadInput(f"rows are numbered from 1, each once, so {row.seq} cannot be one")
             self._log.add(row)
+            previous = row.seq
         self._view: View | None = None
 
     def row(self, seq: int) -> Row | None:
