@@ -47,11 +47,9 @@ class Trial:
             decided += verdict.decided
             turns += verdict.turns
             tick()
+        rooms = self.rooms
         return Score(
-            round(100 * correct / self.rooms, 2),
-            _wilson(correct, self.rooms),
-            round(100 * decided / self.rooms, 2),
-            round(turns / self.rooms, 3),
+            100 * correct / rooms, _wilson(correct, rooms), 100 * decided / rooms, turns / rooms
         )
 
     def verdicts(self) -> Iterator[Verdict]:
@@ -110,4 +108,4 @@ def _wilson(hits: int, total: int) -> tuple[float, float]:
     centre = hits + square / 2
     half = _Z95 * math.sqrt(hits * (total - hits) / total + square / 4)
     low, high = (100 * (centre + sign * half) / (total + square) for sign in (-1, 1))
-    return round(max(0.0, low), 2), round(high, 2)
+    return round(max(0.0, low), 4), round(high, 4)

@@ -70,7 +70,7 @@ class Briefing:
         if self.silent:
             lines.append(f"Silent so far, which is not assent: {_some(self.silent)}.")
         if self.decision is None:
-            lines += ["Put each move at the start of its own line. N is an entry's number."]
+            lines.append("Write each move on its own line, starting with the !, outside code.")
             lines += _MOVES[self.phase]
         return "\n".join(lines)
 
@@ -107,17 +107,19 @@ class Briefing:
         return f"- #{standing.topic} ({'; '.join(parts)})"
 
 
-_PROPOSE = "!propose #option  why: opens an option and backs it"
-_SUPPORT = "!support #option ^N  why: backs it, citing the entry that convinces you"
-_OBJECT = "!object >N ^N  why: disputes the first entry, citing the second"
-_EVIDENCE = "!evidence #option  a fact for others to cite"
-_SUPERSEDE = "!supersede ^N  takes back an entry of yours"
-_ACK = "!ack  you have nothing to add"
-_ESTIMATE = "!estimate #option 0-100  why: one line for each option, higher is better"
-_RULE_OUT = "!ruleout #option  a fact, not an opinion, that excludes it"
+# No line starts with its marker, so a model that repeats its prompt makes no move.
+_PROPOSE = "To open an option and back it: !propose #option why"
+_SUPPORT = "To back one, citing the entry that convinces you: !support #option ^N why"
+_OBJECT = "To dispute entry N, citing entry M: !object >N ^M why"
+_EVIDENCE = "To state a fact for others to cite: !evidence #option the fact"
+_SUPERSEDE = "To take back an entry of yours: !supersede ^N"
+_ACK = "If you have nothing to add: !ack"
+_COMMIT = "To record the decision: !commit #option"
+_ESTIMATE = "For each option, with a GRADE from 0 (worst) to 100: !estimate #option GRADE why"
+_RULE_OUT = "Only if a fact, not an opinion, excludes one: !ruleout #option the fact"
 _MOVES = {
     "deliberate": [_PROPOSE, _SUPPORT, _EVIDENCE, _OBJECT, _SUPERSEDE, _ACK],
-    "commit": ["!commit #option  records the decision", _SUPPORT, _OBJECT, _SUPERSEDE],
+    "commit": [_COMMIT, _SUPPORT, _OBJECT, _SUPERSEDE],
     "estimate": [_ESTIMATE, _RULE_OUT],
     "debate": [_ESTIMATE, _RULE_OUT, _EVIDENCE, _OBJECT, _SUPERSEDE, _ACK],
 }

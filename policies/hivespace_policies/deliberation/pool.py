@@ -49,14 +49,14 @@ class Pool(Chair):
             return Call(name, f"opening: {why}", "estimate", self.blind, tally.standings)
 
         debated = memo or {}
-        for round_ in range(self.rounds):
-            for name, why in _doubts(tally, members):
-                if debated.get(name, 0) <= round_:
-                    memo = dict(sorted({**debated, name: round_ + 1}.items()))
-                    return Call(name, why, "debate", False, tally.standings, memo)
-            if max(debated.values(), default=0) <= round_:
-                break
-        return _ending(tally)
+        doubts = [
+            doubt for doubt in _doubts(tally, members) if debated.get(doubt[0], 0) < self.rounds
+        ]
+        if not doubts:
+            return _ending(tally)
+        name, why = min(doubts, key=lambda doubt: debated.get(doubt[0], 0))
+        memo = dict(sorted({**debated, name: debated.get(name, 0) + 1}.items()))
+        return Call(name, why, "debate", False, tally.standings, memo)
 
     def _quorum(self, size: int) -> None:
         return None
