@@ -27,32 +27,24 @@ class Salience:
     relevance: int = attrs.field(default=20, validator=whole(0))
     half_life: int = attrs.field(default=20, validator=whole(1))
 
-    def of(self, kind: type[Trace], freshness: int, affinity: int = NEUTRAL) -> int:
-        """The salience of one trace, whose `decay` is `freshness`."""
-        return (
-            self.recency * freshness
-            + self.importance * kind.importance
-            + self.relevance * 10 * min(affinity, 100)
-        ) // 10
+    def _lasting(self, kind: type[Trace], affinity: int = NEUTRAL) -> int:
+        """The part of a trace's salience that never decays. Importances are whole tens."""
+        return self.importance * kind.importance // 10 + self.relevance * min(affinity, 100)
 
     def total(
         self, transcript: Transcript, saturated: Collection[str], affinities: Mapping[str, int]
     ) -> int:
         """The sum over the whole episode, leaving out support for the `saturated` topics.
 
-        A trace that has decayed to nothing is worth a constant, so the counts by kind give the
-        sum as if all had, and only the recent ones need a correction.
+        The lasting part comes from the counts by kind, so only recent traces are visited.
         """
-        total = sum(count * self.of(kind, 0) for kind, count in transcript.kinds.items())
+        total = sum(count * self._lasting(kind) for kind, count in transcript.kinds.items())
         for topic in {*saturated, *affinities}:
             for kind, count in transcript.kinds_on.get(topic, {}).items():
-                total -= count * self.of(kind, 0)
+                total -= count * self._lasting(kind)
                 if kind is not Support or topic not in saturated:
-                    total += count * self.of(kind, 0, affinities.get(topic, NEUTRAL))
+                    total += count * self._lasting(kind, affinities.get(topic, NEUTRAL))
         for move in transcript.recent(_HALVINGS * self.half_life):
-            kind, topic = type(move.trace), move.trace.topic or ""
-            if kind is not Support or topic not in saturated:
-                # Relevance adds whole tens before the division, so it cancels here.
-                fresh = decay(transcript.rows - move.row, self.half_life)
-                total += self.of(kind, fresh) - self.of(kind, 0)
+            if type(move.trace) is not Support or move.trace.topic not in saturated:
+                total += self.recency * decay(transcript.rows - move.row, self.half_life) // 10
         return total

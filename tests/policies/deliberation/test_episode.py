@@ -61,7 +61,7 @@ def test_an_ack_given_blind_does_not_cost_the_next_turn():
     ("size", "budget", "threshold"), [(1, 6, 1), (2, 6, 2), (4, 12, 3), (40, 120, 21)]
 )
 def test_the_defaults_scale_with_the_room(size, budget, threshold):
-    sitting = sit(Deliberation(), **{f"m{n}": ["!question"] for n in range(size)})
+    sitting = sit(Deliberation(), **{f"m{n}": ["!question"] * 6 for n in range(size)})
     assert (len(sitting.calls), sitting.calls[0][1].threshold) == (budget, threshold)
 
 
@@ -193,3 +193,22 @@ def test_whatever_is_said_an_episode_ends_in_bounds_on_an_option_that_carries(
 def test_a_setting_that_cannot_work_is_named(make, message):
     with pytest.raises(BadInput, match=message):
         make()
+
+
+def test_an_offer_is_the_salience_of_the_whole_episode_plus_the_bonus_less_the_threshold():
+    """Against the formula, trace by trace, for long enough that the first traces have decayed."""
+    lines = ["!propose #x", "!evidence #y", "hm", "!question #x"] * 10
+    policy = Deliberation(
+        budget=40, threshold=1, salience=Salience(half_life=3), affinities={"a": {"x": 80}}
+    )
+    weights = {"!propose #x": (900, 80), "!evidence #y": (600, 50), "!question #x": (300, 80)}
+    calls = sit(policy, a=lines).calls
+    assert len(calls) == 40
+    for spoken, (_, brief) in enumerate(calls):
+        urge = 0
+        for age, line in enumerate(reversed(lines[:spoken])):
+            if line in weights:
+                top, (importance, relevance) = 1000 >> (age // 3), weights[line]
+                decay = top - (top - top // 2) * (age % 3) // 3
+                urge += (5 * decay + 30 * importance + 20 * 10 * relevance) // 10
+        assert f"offers at {urge - 500 * spoken};" in brief.reason
