@@ -20,89 +20,73 @@ from hivespace.cli import (
 
 from .files import read_workload
 from .plot import check_plot, draw
-from .scenario import SETTINGS, load_scenario
+from .scenario import SETTINGS, flag_of, load_scenario
 from .strategies import check_size
 from .sweep import Sweep, summaries
 from .tables import as_csv, comparison, one_run
 from .trial import Measures, Trial, try_out
-
-_TASKS, _RUNS, _TIME = "Generated tasks", "Runs", "Costs in time"
-_FAULTS, _TOKENS = "Faults", "Costs in tokens"
-
-
-def _flag(name: str, panel: str, about: str) -> Any:
-    # Every flag's own default is None, so that one left out does not override a scenario.
-    default = SETTINGS[name].default
-    shown = f"{default:g}" if type(default) in (int, float) else False
-    return typer.Option(
-        f"--{name.replace('_', '-')}", help=about, show_default=shown, rich_help_panel=panel
-    )
-
 
 Number = float | None
 Whole = int | None
 Text = str | None
 
 
-# fmt: off
+def _flag(name: str) -> Any:
+    # Every flag's own default is None, so that one left out does not override a scenario.
+    setting = SETTINGS[name]
+    default = f"  [default: {setting.default:g}]" if type(setting.default) in (int, float) else ""
+    return typer.Option(flag_of(name), help=setting.metadata["about"] + default)
+
+
 def simulate(
-    file: Annotated[Text, typer.Argument(show_default=False,
-        help="Tasks in WfFormat, CSV or JSON Lines, or a TOML scenario.")] = None,
-    scenario: Annotated[Text, typer.Option(
-        help="A TOML file of these settings. Flags override it.", metavar="FILE")] = None,
-    workers: Annotated[Text, _flag("workers", _RUNS,
-        "A number (4 by default), or a list such as 1,2,4,8.")] = None,
-    strategy: Annotated[Text, _flag("strategy", _RUNS,
-        "delm, central, rounds, isolated, a list of them, or all.")] = None,
-    repeats: Annotated[Whole, _flag("repeats", _RUNS, "Runs of each, on successive seeds.")] = None,
-    seed: Annotated[Whole, _flag("seed", _RUNS, "The first seed.")] = None,
-    jobs: Annotated[Whole, typer.Option(min=1, max=1024, rich_help_panel=_RUNS,
-        help="Processes for a sweep; one for each core by default.")] = None,
-    generate: Annotated[Text, _flag("generate", _TASKS,
-        "In place of FILE: independent, chains, fan, layered or spawning.")] = None,
-    tasks: Annotated[Whole, _flag("tasks", _TASKS, "How many.")] = None,
-    width: Annotated[Whole, _flag("width", _TASKS, "Chains, tasks in a layer, or fan-out.")] = None,
-    duration: Annotated[Number, _flag("duration", _TASKS, "Mean seconds for a task.")] = None,
-    arrival_rate: Annotated[Number, _flag("arrival_rate", _TASKS,
-        "Tasks a second, at random; 0 for all at the start.")] = None,
-    coordinator_cost: Annotated[Number, _flag("coordinator_cost", _TIME,
-        "Seconds that central's coordinator spends on each task.")] = None,
-    verify_cost: Annotated[Number, _flag("verify_cost", _TIME, "Seconds for each check.")] = None,
-    verify_all: Annotated[bool | None, _flag("verify_all", _TIME,
-        "Verify under every strategy, not only delm.")] = None,
-    noise: Annotated[Number, _flag("noise", _TIME,
-        "A duration's standard deviation over its mean.")] = None,
-    dead_end_rate: Annotated[Number, _flag("dead_end_rate", _TIME,
-        "Chance that a task leads into a dead end.")] = None,
-    dead_ends: Annotated[Whole, _flag("dead_ends", _TIME, "How many different ones.")] = None,
-    dead_end_cost: Annotated[Number, _flag("dead_end_cost", _TIME,
-        "Seconds lost in one, unless a failure note warns of it.")] = None,
-    wrong_rate: Annotated[Number, _flag("wrong_rate", _FAULTS, "Chance of a wrong result.")] = None,
-    verify_accuracy: Annotated[Number, _flag("verify_accuracy", _FAULTS,
-        "Chance that a wrong result is rejected.")] = None,
-    false_rejects: Annotated[Number, _flag("false_rejects", _FAULTS,
-        "Chance that a right result is rejected.")] = None,
-    retries: Annotated[Whole, _flag("retries", _FAULTS, "Further tries after rejections.")] = None,
-    crash_rate: Annotated[Number, _flag("crash_rate", _FAULTS, "Chance of a crash.")] = None,
-    lease: Annotated[Number, _flag("lease", _FAULTS,
-        "Seconds until a silent worker loses its task.")] = None,
-    max_attempts: Annotated[Whole, _flag("max_attempts", _FAULTS,
-        "Crashes and lost leases that fail a task.")] = None,
-    task_tokens: Annotated[Whole, _flag("task_tokens", _TOKENS, "For each try.")] = None,
-    gist_tokens: Annotated[Whole, _flag("gist_tokens", _TOKENS, "For each note read.")] = None,
-    verify_tokens: Annotated[Whole, _flag("verify_tokens", _TOKENS, "For each check.")] = None,
-    coordinator_tokens: Annotated[Whole, _flag("coordinator_tokens", _TOKENS,
-        "For each task that the coordinator takes in.")] = None,
-    context_budget: Annotated[Whole, _flag("context_budget", _TOKENS,
-        "The most that a try reads of the shared context.")] = None,
+    file: Annotated[
+        Text,
+        typer.Argument(
+            metavar="[FILE]", help="Tasks in WfFormat, CSV or JSON Lines, or a TOML scenario."
+        ),
+    ] = None,
+    scenario: Annotated[
+        Text, typer.Option(metavar="FILE", help="These settings in TOML. Flags override it.")
+    ] = None,
+    workers: Annotated[Text, _flag("workers")] = None,
+    strategy: Annotated[Text, _flag("strategy")] = None,
+    repeats: Annotated[Whole, _flag("repeats")] = None,
+    seed: Annotated[Whole, _flag("seed")] = None,
+    generate: Annotated[Text, _flag("generate")] = None,
+    tasks: Annotated[Whole, _flag("tasks")] = None,
+    width: Annotated[Whole, _flag("width")] = None,
+    duration: Annotated[Number, _flag("duration")] = None,
+    arrival_rate: Annotated[Number, _flag("arrival_rate")] = None,
+    coordinator_cost: Annotated[Number, _flag("coordinator_cost")] = None,
+    verify_cost: Annotated[Number, _flag("verify_cost")] = None,
+    verify_all: Annotated[bool | None, _flag("verify_all")] = None,
+    wrong_rate: Annotated[Number, _flag("wrong_rate")] = None,
+    verify_accuracy: Annotated[Number, _flag("verify_accuracy")] = None,
+    false_rejects: Annotated[Number, _flag("false_rejects")] = None,
+    retries: Annotated[Whole, _flag("retries")] = None,
+    crash_rate: Annotated[Number, _flag("crash_rate")] = None,
+    lease: Annotated[Number, _flag("lease")] = None,
+    max_attempts: Annotated[Whole, _flag("max_attempts")] = None,
+    noise: Annotated[Number, _flag("noise")] = None,
+    dead_end_rate: Annotated[Number, _flag("dead_end_rate")] = None,
+    dead_ends: Annotated[Whole, _flag("dead_ends")] = None,
+    dead_end_cost: Annotated[Number, _flag("dead_end_cost")] = None,
+    task_tokens: Annotated[Whole, _flag("task_tokens")] = None,
+    gist_tokens: Annotated[Whole, _flag("gist_tokens")] = None,
+    verify_tokens: Annotated[Whole, _flag("verify_tokens")] = None,
+    coordinator_tokens: Annotated[Whole, _flag("coordinator_tokens")] = None,
+    context_budget: Annotated[Whole, _flag("context_budget")] = None,
+    jobs: Annotated[
+        Whole, typer.Option(min=1, max=1024, help="Processes for a sweep; by default one a core.")
+    ] = None,
     journal: JournalOption = None,
     report: ReportOption = None,
-    plot: Annotated[Path | None, typer.Option(metavar="FILE",
-        help="Draw speed-up curves and Gantt charts, as .png, .svg or .pdf.")] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the runs as .png, .svg or .pdf.")
+    ] = None,
     in_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    # fmt: on
     """Run a task graph on the real scheduler in simulated time, and compare strategies."""
     flags = {name: value for name, value in locals().items() if name in SETTINGS}
     if file and not scenario and file.lower().endswith(".toml"):

@@ -3,6 +3,7 @@
 import difflib
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -59,15 +60,19 @@ def task_id(value: object) -> str:
         raise Unreadable("the id is missing; give every task one")
     if len(name) > 1_000:
         raise Unreadable(f"the id {shown(name)} is longer than 1,000 characters")
+    if name.isascii():
+        return name
     # JSON can spell half of a surrogate pair, which no journal or terminal can hold.
-    return name if name.isascii() else name.encode(errors="backslashreplace").decode()
+    return unicodedata.normalize("NFC", name.encode(errors="backslashreplace").decode())
 
 
 def task_ids(value: object) -> tuple[str, ...]:
     if value is None:
         return ()
     if isinstance(value, str):
-        value = value.split()
+        value = value.split(maxsplit=MAX_TASKS)
+    if isinstance(value, list) and len(value) > MAX_TASKS:
+        raise Unreadable(f"it names more than {MAX_TASKS:,} tasks, which is the limit")
     return tuple(dict.fromkeys(map(task_id, value if isinstance(value, list) else [value])))
 
 

@@ -5,17 +5,20 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from hivespace import BadInput
 
 from .fields import Unreadable, add_step, check_names, field_name
 from .spreadsheet import read_csv
 from .wfformat import read_wfformat
-from .workload import Step, Workload, shown
+from .workload import MAX_TASKS, Step, Workload, shown
 
 MAX_BYTES = 256 * 2**20
+MAX_VALUES = 20_000_000
 _SPACE = re.compile(r"[\s\ufeff]*")
-_JSON_START = re.compile(r"\s*(\{|\[\s*[\[{\]])")
+# JSON under a comment or in a code fence is still JSON, and is refused as that and not as CSV.
+_JSON_START = re.compile(r"\s*+((//|```).*+\s*+){0,50}+(\{|\[\s*[\[{\]])")
 
 
 def read_workload(path: str | os.PathLike[str]) -> Workload:
@@ -24,7 +27,11 @@ def read_workload(path: str | os.PathLike[str]) -> Workload:
     text = read_text(name)
     if not text.strip():
         raise BadInput(f"{name}: the file is empty; it needs tasks with an id and a duration")
-    return Workload.of(name, (_read_json if _JSON_START.match(text) else read_csv)(name, text))
+    read, marks = (_read_json, ",[{") if _JSON_START.match(text) else (read_csv, ",;|\t \n\r")
+    # A parsed value takes some thirty times the room of its text, so they are counted first.
+    if sum(map(text.count, marks)) > MAX_VALUES:
+        raise BadInput(f"{name}: it holds more than the limit of {MAX_VALUES:,} values")
+    return Workload.of(name, read(name, text))
 
 
 def read_text(name: str, limit: int = MAX_BYTES) -> str:
@@ -59,13 +66,16 @@ def _encoding(data: bytes) -> str:
 
 
 def _read_json(name: str, text: str) -> list[Step]:
-    values = list(_json_values(name, text.replace("\r\n", "\n").replace("\r", "\n")))
+    found = _json_values(name, text.replace("\r\n", "\n").replace("\r", "\n"))
+    values = list(islice(found, MAX_TASKS + 1))
     if len(values) == 1:
         only = values[0][1]
         if isinstance(only, dict) and "workflow" in only and "duration" not in only:
             return read_wfformat(name, only)
         if isinstance(only, list):
-            values = [(f"item {number}", item) for number, item in enumerate(only, 1)]
+            values = [
+                (f"item {number}", item) for number, item in enumerate(only[: MAX_TASKS + 1], 1)
+            ]
     steps: list[Step] = []
     for place, value in values:
         try:

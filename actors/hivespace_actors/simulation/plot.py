@@ -50,9 +50,12 @@ def draw(path: Path, title: str, rows: Sequence[Measures], trials: Sequence[Tria
         1 + len(charts), height_ratios=[3.6, *heights], squeeze=False
     ).flat
     _speedup(top, rows)
-    longest = max(trial.measures["makespan"] for trial in charts or trials)
+    # Isolated agents take so much longer that a scale shared with them would crush the others.
+    shared = max(
+        (t.measures["makespan"] for t in charts if t.run.strategy != "isolated"), default=0
+    )
     for axes, trial in zip(below, charts, strict=True):
-        _gantt(axes, trial, longest or 1)
+        _gantt(axes, trial, max(shared, trial.measures["makespan"]) or 1)
     if below:
         below[-1].set_xlabel("simulated seconds")
         key = [Patch(color=fill, label=name.replace("_", " ")) for name, fill in _FILLS.items()]
@@ -107,7 +110,8 @@ def _gantt(axes: "Axes", trial: Trial, longest: float) -> None:
             shapes,
             facecolors=[_FILLS[bar[3]] for bar in bars],
             edgecolors="white",
-            linewidths=0.3 if len(bars) < 150 * lanes else 0,
+            # An outline tells one task from the next, but would swallow a short stretch.
+            linewidths=[0.4 * (end - start > longest * MICRO / 150) for _, start, end, _ in bars],
         )
     )
     shown = f", the first {lanes} shown" if lanes < workers else ""

@@ -21,9 +21,9 @@ MAX_RUNS = 100_000
 MAX_SCENARIO_BYTES = 16 * 2**10  # tomllib takes quadratic time and memory over a long dotted key
 
 
-def _setting(default: Any, parse: Callable[[Any], Any]) -> Any:
+def _setting(default: Any, parse: Callable[[Any], Any], about: str) -> Any:
     """`parse` returns the value, or raises ValueError with what it should have been."""
-    return field(default=default, metadata={"parse": parse})
+    return field(default=default, metadata={"parse": parse, "about": about})
 
 
 def _whole(least: int, most: int = 10**9) -> Callable[[Any], int]:
@@ -80,7 +80,7 @@ def _workers(value: Any) -> tuple[int, ...]:
         for n in _listed(value)
     ]
     if not counts or any(type(n) is not int or not 1 <= n <= MAX_WORKERS for n in counts):
-        raise ValueError(f"a number from 1 to {MAX_WORKERS:,}, or a list such as 1,2,4,8")
+        raise ValueError(f"a number from 1 to {MAX_WORKERS}, or a list such as 1,2,4,8")
     return tuple(dict.fromkeys(counts))
 
 
@@ -94,41 +94,63 @@ def _shape(value: Any) -> str:
 class Costs:
     """How the simulated agents behave. At the defaults nothing fails and only tasks take time."""
 
-    coordinator_cost: float = _setting(0.0, _seconds)
-    verify_cost: float = _setting(0.0, _seconds)
-    verify_accuracy: float = _setting(1.0, _chance)
-    false_rejects: float = _setting(0.0, _chance)
-    verify_all: bool = _setting(False, _of_type(bool, "true or false"))
-    retries: int = _setting(2, _whole(0, 1_000))
-    wrong_rate: float = _setting(0.0, _chance)
-    crash_rate: float = _setting(0.0, _chance)
-    lease: float | None = _setting(None, _number(1e-6, MAX_SECONDS, "seconds"))
-    max_attempts: int = _setting(3, _whole(1, 1_000))
-    noise: float = _setting(0.0, _number(0, 10, "a coefficient of variation"))
-    dead_ends: int = _setting(5, _whole(1))
-    dead_end_rate: float = _setting(0.0, _chance)
-    dead_end_cost: float = _setting(60.0, _seconds)
-    task_tokens: int = _setting(2_000, _whole(0))
-    gist_tokens: int = _setting(100, _whole(1))
-    verify_tokens: int = _setting(500, _whole(0))
-    coordinator_tokens: int = _setting(500, _whole(0))
-    context_budget: int = _setting(8_000, _whole(0))
+    coordinator_cost: float = _setting(
+        0.0, _seconds, "Seconds of central's coordinator for a task."
+    )
+    verify_cost: float = _setting(0.0, _seconds, "Seconds to check a result.")
+    verify_accuracy: float = _setting(1.0, _chance, "Chance that a wrong result is rejected.")
+    false_rejects: float = _setting(0.0, _chance, "Chance that a right result is rejected.")
+    verify_all: bool = _setting(
+        False, _of_type(bool, "true or false"), "Check under every strategy, not only delm."
+    )
+    retries: int = _setting(2, _whole(0, 1_000), "Further tries after rejections.")
+    wrong_rate: float = _setting(0.0, _chance, "Chance that a result is wrong.")
+    crash_rate: float = _setting(0.0, _chance, "Chance that a try crashes.")
+    lease: float | None = _setting(
+        None, _number(1e-6, MAX_SECONDS, "seconds"), "Seconds until a silent worker loses its task."
+    )
+    max_attempts: int = _setting(3, _whole(1, 1_000), "Crashes and lost leases that fail a task.")
+    noise: float = _setting(
+        0.0,
+        _number(0, 10, "a coefficient of variation"),
+        "A duration's standard deviation over its mean.",
+    )
+    dead_ends: int = _setting(5, _whole(1), "How many different dead ends there are.")
+    dead_end_rate: float = _setting(0.0, _chance, "Chance that a task leads into a dead end.")
+    dead_end_cost: float = _setting(60.0, _seconds, "Seconds lost in a dead end.")
+    task_tokens: int = _setting(2_000, _whole(0), "Tokens for each try.")
+    gist_tokens: int = _setting(100, _whole(1), "Tokens for each note read.")
+    verify_tokens: int = _setting(500, _whole(0), "Tokens for each check.")
+    coordinator_tokens: int = _setting(500, _whole(0), "Tokens of the coordinator for a task.")
+    context_budget: int = _setting(8_000, _whole(0), "The most tokens of notes that a try reads.")
 
 
 @frozen(kw_only=True)
 class Scenario:
     """A workload, the runs to make on it, and the costs."""
 
-    file: str | None = _setting(None, _of_type(str, "a path in quotes"))
-    generate: str | None = _setting(None, _shape)
-    tasks: int = _setting(200, _whole(1, MAX_TASKS))
-    width: int = _setting(8, _whole(1, MAX_TASKS))
-    duration: float = _setting(60.0, _number(0, 1e6, "seconds"))
-    arrival_rate: float = _setting(0.0, _rate)
-    strategy: tuple[str, ...] = _setting((BARE,), _strategies)
-    workers: tuple[int, ...] = _setting((4,), _workers)
-    repeats: int = _setting(1, _whole(1, MAX_RUNS))
-    seed: int = _setting(0, _whole(-(2**63), 2**63 - 1))
+    file: str | None = _setting(
+        None, _of_type(str, "a path in quotes"), "The tasks, from the scenario's folder."
+    )
+    generate: str | None = _setting(
+        None, _shape, "Tasks in a shape: independent, chains, fan, layered or spawning."
+    )
+    tasks: int = _setting(200, _whole(1, MAX_TASKS), "How many tasks to generate.")
+    width: int = _setting(
+        8, _whole(1, MAX_TASKS), "Generated chains, tasks in a layer, or fan-out."
+    )
+    duration: float = _setting(
+        60.0, _number(0, 1e6, "seconds"), "Mean seconds for a generated task."
+    )
+    arrival_rate: float = _setting(0.0, _rate, "Generated tasks a second; 0 for all at once.")
+    strategy: tuple[str, ...] = _setting(
+        (BARE,), _strategies, "delm, central, rounds, isolated, a list, or all."
+    )
+    workers: tuple[int, ...] = _setting(
+        (4,), _workers, "A number (4 by default), or a list such as 1,2,4,8."
+    )
+    repeats: int = _setting(1, _whole(1, MAX_RUNS), "Runs of each, on successive seeds.")
+    seed: int = _setting(0, _whole(-(2**63), 2**63 - 1), "The first seed.")
     costs: Costs = Costs()
 
     @property
@@ -151,7 +173,7 @@ class Scenario:
         ):
             for name in () if matters else names.split():
                 if getattr(costs, name) != SETTINGS[name].default:
-                    yield f"{_flag(name)} has no effect without {needs}"
+                    yield f"{flag_of(name)} has no effect without {needs}"
 
 
 SETTINGS = {each.name: each for each in (*fields(Scenario), *fields(Costs)) if each.metadata}
@@ -164,7 +186,7 @@ def load_scenario(path: str | None, flags: Mapping[str, Any], *, drawn: bool) ->
     if "file" in given or "generate" in given:
         replaced = ["file", "generate", *(_OF_GENERATORS if "file" in given else ())]
         values = {name: value for name, value in values.items() if name not in replaced}
-    values |= {name: _parsed(name, value, _flag(name)) for name, value in given.items()}
+    values |= {name: _parsed(name, value, flag_of(name)) for name, value in given.items()}
 
     if ("file" in values) == ("generate" in values):
         raise BadInput(
@@ -172,7 +194,9 @@ def load_scenario(path: str | None, flags: Mapping[str, Any], *, drawn: bool) ->
         )
     for name in _OF_GENERATORS:
         if "file" in values and name in values:
-            raise BadInput(f"{_flag(name)} shapes a generated workload; drop it, or use --generate")
+            raise BadInput(
+                f"{flag_of(name)} shapes a generated workload; drop it, or use --generate"
+            )
     costs = {name: values.pop(name) for name in fields_dict(Costs) if name in values}
     # The bare queue has no costs, no arrivals or spawning, and keeps no timesheet to draw.
     if costs or drawn or "generate" in values:
@@ -186,7 +210,7 @@ def load_scenario(path: str | None, flags: Mapping[str, Any], *, drawn: bool) ->
 _OF_GENERATORS = ("tasks", "width", "duration", "arrival_rate")
 
 
-def _flag(name: str) -> str:
+def flag_of(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 

@@ -10,7 +10,7 @@ from itertools import islice
 from hivespace import BadInput
 
 from .fields import Unreadable, add_step, check_names, field_name
-from .workload import Step, shown
+from .workload import MAX_TASKS, Step, shown
 
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 50
@@ -39,7 +39,8 @@ def _table(name: str, text: str) -> tuple[str, Row, list[Row]]:
             names = [field_name(cell) for cell in cells]
             if "id" in names and "duration" in names:
                 below = _rows(name, text, separator, strict=True, skip=line)
-                return separator, (line, names), [row for row in below if row[1] != cells]
+                tasks = (row for row in below if row[1] != cells)
+                return separator, (line, names), list(islice(tasks, MAX_TASKS + 1))
     first = next((line for line in text[:10_000].splitlines() if line.strip()), "")
     raise BadInput(
         f"{name}, line 1: no header names the columns 'id' and 'duration' (the file starts with "

@@ -85,6 +85,7 @@ REFUSED = [
     ('{"id": "a", "duration": true}', "line 1: the duration of 'a', True, is not a number"),
     ('{"id": "a", "duration": 1, "id": "b"}', "line 1: the key 'id' is given twice"),
     ('{"id": "a", "duration": 1}\n{"id": ', "line 2, column 8: this is not valid JSON"),
+    ('// tasks\n{"id": "a", "duration": 1}', "line 1, column 1: this is not valid JSON"),
     ("[" * 200_000, "nested too deeply"),
     (wfformat("1.5", [("a", -1, [])]), "workflow.execution.tasks[0]: the duration of 'a'"),
     (wfformat("1.5", [("a", 1, ["z"])]), "specification.tasks[0]: 'a' comes after the unknown"),
@@ -105,6 +106,15 @@ def test_a_file_past_the_size_limit_is_refused_unread(saved):
         file.truncate(257 * 2**20)
     with pytest.raises(BadInput, match="larger than the limit of 256 MiB"):
         simulated(path)
+
+
+def test_a_file_of_too_many_values_is_refused_unparsed(saved):
+    with pytest.raises(BadInput, match="more than the limit of 20,000,000 values"):
+        simulated(saved("[[" + "," * 20_000_000))
+
+
+def test_an_accent_matches_however_it_is_encoded(saved):
+    assert simulated(saved(HEAD + "caf\u00e9,1,\nb,2,cafe\u0301\n"))["makespan"] == 3
 
 
 def test_a_scenario_names_its_tasks_from_its_own_folder_and_flags_override_it(saved):
