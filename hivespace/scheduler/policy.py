@@ -1,6 +1,6 @@
 """What a desk's policy is given, and what it may decide."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 import attrs
@@ -29,6 +29,10 @@ class Bid:
     entry: Entry[Any] | None = attrs.field(default=None, kw_only=True)
 
 
+def _names(names: Iterable[str] | None) -> tuple[str, ...] | None:
+    return None if names is None else tuple(names)
+
+
 @attrs.frozen
 class Hide:
     """Hide from an activation's reads the entries later than `after` that other actors posted.
@@ -37,9 +41,7 @@ class Hide:
     """
 
     after: int
-    authors: tuple[str, ...] | None = attrs.field(
-        default=None, converter=attrs.converters.optional(tuple)
-    )
+    authors: tuple[str, ...] | None = attrs.field(default=None, converter=_names)
 
 
 @attrs.frozen
