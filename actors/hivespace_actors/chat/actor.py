@@ -1,0 +1,253 @@
+"""`Chat`: a model, its instructions and its tools, in each role that a team has for it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias, TypeVar, overload
+
+import attrs
+
+from hivespace import BadInput, Conflict, Entry, Refused, Turn
+from hivespace_actors.chat import board, notes
+from hivespace_actors.chat.board import Board, labelled, on_the_floor, quoted, text_of
+from hivespace_actors.chat.exchange import Exchange, record
+from hivespace_actors.chat.model import Model, ModelCall, Request, Said, at_least
+from hivespace_actors.chat.schema import Misfit, Schema, schema_of
+from hivespace_actors.chat.servers import McpServer
+from hivespace_actors.chat.tools import Ready, Tool
+from hivespace_actors.delm import Job, Report
+from hivespace_policies.approval import ApprovalPolicy
+from hivespace_policies.context import Context, build_context, rows_to_digest, write_digest
+from hivespace_policies.conversation import Agent, Conversation, Message, Place, Row
+from hivespace_policies.deliberation import Briefing, briefing, parse_traces
+
+T = TypeVar("T")
+Prompt: TypeAlias = str | Context | Sequence[Said]
+AnyTool: TypeAlias = str | Tool | McpServer | Callable[..., Any]
+_LONGEST_DIGEST = 2_000
+
+
+@attrs.frozen(kw_only=True)
+class Chat:
+    """An actor that answers with a model. Add it to a team or a conversation, or call `ask`."""
+
+    model: Model = attrs.field(kw_only=False)
+    instructions: str = attrs.field(default="", kw_only=False)
+    output: type | Schema | None = None
+    """The answer's class or schema. Default: text, posted as a `Message`."""
+    tools: Sequence[AnyTool] = ()
+    """Functions, MCP servers, and the names of the board's tools."""
+    approval: ApprovalPolicy = attrs.Factory(ApprovalPolicy)
+    consults: Sequence[str] = ()
+    """Desks that it always asks before it answers. The model need not be able to call tools."""
+    conversation: Conversation | None = None
+    """The conversation that it is briefed on, and through which it asks that one's desks."""
+    to_desk: str | None = None
+    to_level: str | None = None
+    history: int = attrs.field(default=30, validator=at_least(0))
+    """Rows of the desk that it is shown. With 0 it gets only the entry, without a label."""
+    budget: int = attrs.field(default=24_000, validator=at_least(1))
+    """Characters of context, beside the entry that it answers."""
+    max_steps: int = attrs.field(default=12, validator=at_least(0))
+    """Replies that may call tools. After that it has to answer."""
+    repairs: int = attrs.field(default=2, validator=at_least(0))
+
+    _functions: list[Ready] = attrs.field(factory=list, init=False, repr=False, eq=False)
+
+    def __attrs_post_init__(self) -> None:
+        if not callable(getattr(self.model, "complete", None)):
+            raise BadInput(f"Chat takes a model, such as OpenAIModel(name), not {self.model!r:.80}")
+        if isinstance(self.tools, str) or isinstance(self.consults, str):
+            raise BadInput("tools and consults are lists, even of one name")
+        if self.tools and not getattr(self.model, "calls_tools", True):
+            raise BadInput("a command cannot call tools; give it `hivespace mcp`, or use consults")
+        if len(self.instructions) > self.budget:
+            raise BadInput(f"the instructions are longer than the budget of {self.budget:,}")
+        _schema(self.output)
+        for tool in self.tools:
+            if isinstance(tool, str) and tool not in board.NAMES:
+                raise BadInput(f"the board has no tool {tool!r}; it has: {', '.join(board.NAMES)}")
+            if not isinstance(tool, str | McpServer):
+                self._functions.append((tool if isinstance(tool, Tool) else Tool(tool)).ready())
+        _by_name([*self._board_tools(Board(None, None)), *self._functions])
+
+    @overload
+    async def ask(self, turn: Turn, prompt: str | Context, *, output: type[T]) -> T: ...
+    @overload
+    async def ask(
+        self, turn: Turn, prompt: str | Context, *, output: Schema | None = None
+    ) -> Any: ...
+    async def ask(
+        self, turn: Turn, prompt: str | Context, *, output: type | Schema | None = None
+    ) -> Any:
+        """The model's answer, in a handler of your own. Raises `NoAnswer` or `WorkFailed`."""
+        exchange = await self._open(turn, prompt)
+        return await exchange.answer(_schema(output or self.output))
+
+    async def act(self, turn: Turn, item: Entry[Any] | Row | list[Entry[Any]] | None) -> Any:
+        """Speak in a conversation, take a turn in a deliberation, or else reply to the entry."""
+        if isinstance(item, Row):
+            return await self._converse(turn, item)
+        entries = item if isinstance(item, list) else [item] if item else []
+        if (brief := briefing(turn)) is not None:
+            return await self._deliberate(turn, entries, brief)
+        return await self._reply(turn, entries)
+
+    async def solve(self, turn: Turn, job: Job) -> Report:
+        """A DeLM team's `solve`, and its `conclude`."""
+        exchange = await self._open(turn, notes.work_prompt(job, self.budget), job=job)
+        report: Report = await exchange.answer(schema_of(Report))
+        return report
+
+    async def verify(self, turn: Turn, job: Job, report: Report) -> str | None:
+        """A DeLM team's `verify`."""
+        exchange = await self._open(turn, notes.verify_prompt(job, report), job=job)
+        verdict: notes.Verdict = await exchange.answer(schema_of(notes.Verdict))
+        return None if verdict.admit else verdict.reason.strip() or "the verifier rejected it"
+
+    async def summarize(self, turn: Turn, entries: list[Entry[Any]]) -> None:
+        """A handler for `observes=[str, Message], batch=True`: digest the rows that are due."""
+
+        def short(text: str) -> None:
+            if len(text) > _LONGEST_DIGEST:
+                raise Misfit(f"it has {len(text):,} characters")
+
+        ask = f"Summarize that in under {_LONGEST_DIGEST:,} characters. Keep who decided what."
+        for place in dict.fromkeys(Place(entry.desk) for entry in entries):
+            while rows := rows_to_digest(turn, place):
+                share = max(self.budget // len(rows), 1)
+                lines = [labelled(row.seq, row.author, row.text[:share]) for row in rows]
+                exchange = await self._open(turn, "\n".join([*lines, "", ask]))
+                text = await exchange.answer(check=short, with_tools=False)
+                try:
+                    write_digest(turn, rows, text, place=place)
+                except Conflict:  # another summarizer was quicker
+                    break
+                await turn.sleep(0)  # what is due is a fold, which sees only what is committed
+
+    async def select(
+        self, text: str, desk: str, candidates: tuple[Agent, ...]
+    ) -> tuple[str, int, ModelCall]:
+        """A conversation's `selector`. It makes one call, with no repair."""
+        listed = "\n".join(f"- {one.id}: {one.about}".removesuffix(": ") for one in candidates)
+        choice = {"type": "object", "properties": {"name": {"enum": [c.id for c in candidates]}}}
+        schema = Schema("Choice", choice | {"required": ["name"]}, build=lambda data: data["name"])
+        ask = (
+            f"A message at the {desk} desk: {text[: self.budget]!r}\n\n{listed}\n\n"
+            'Who should answer it? Reply with JSON alone: {"name": ...}'
+        )
+        call = await record(self.model, Request(tuple(self._said(ask)), schema=schema.json))
+        try:
+            return schema.read(call.reply), call.tokens, call
+        except Misfit:
+            return call.reply, call.tokens, call
+
+    async def _reply(self, turn: Turn, entries: list[Entry[Any]]) -> None:
+        readers = [{e.author, *e.audience} for e in entries if e.audience is not None]
+        audience = tuple(sorted(set.intersection(*readers))) if readers else None
+        exchange = await self._open(turn, self._about(turn, entries), audience)
+        answer = await exchange.answer(_schema(self.output))
+        value = Message(answer) if isinstance(answer, str) else answer
+        where: Any = {"level": self.to_level, "audience": audience}
+        where |= {"desk": self.to_desk} if self.to_desk else {}
+        if entries:
+            turn.reply(entries[-1], value, **where)
+        else:
+            turn.post(value, **where)
+
+    async def _converse(self, turn: Turn, row: Row) -> Any:
+        room = self.conversation
+        prompt: Prompt = row.text
+        if self.history:
+            brief = f"{self.instructions}\n\n{room.briefing(turn) if room else ''}".strip()
+            prompt = build_context(turn, brief, budget=self.budget, window=self.history)
+        audience = None if row.participants is None else tuple(sorted(row.participants))
+        exchange = await self._open(turn, prompt, audience)
+        answer = await exchange.answer(_schema(self.output))
+        if room is None or isinstance(answer, str):
+            return text_of(answer)
+        room.say(turn, text_of(answer), value=answer)
+        return None
+
+    async def _deliberate(self, turn: Turn, task: list[Entry[Any]], brief: Briefing) -> None:
+        prompt = [*self._about(turn, task), Said("user", f"You are {turn.actor}.\n{brief}")]
+        exchange = await self._open(turn, prompt)
+        if brief.decision is not None:  # the clerk, who words the result
+            answer = await exchange.answer(_schema(self.output))
+            value = Message(answer) if isinstance(answer, str) else answer
+            turn.post(value, desk=self.to_desk, level=self.to_level)
+            return
+        text = await exchange.answer()
+        if self.repairs and not parse_traces(text):  # silence is allowed, so it is asked only once
+            exchange.tell([Said("user", "That has no move. Answer again, with a line of `!`.")])
+            text = await exchange.answer()
+        turn.post(Message(text))
+
+    def _about(self, turn: Turn, entries: list[Entry[Any]]) -> list[Said]:
+        """The desk's context, and last, where a model attends best, the whole of each entry."""
+        if not self.history:
+            return self._said("\n".join(text_of(entry.value) for entry in entries) or "Begin.")
+        seen = build_context(turn, self.instructions, budget=self.budget, window=self.history)
+        seqs = {entry.seq for entry in entries}
+        parts = tuple(p for p in seen.parts if p.kind != "row" or p.seq not in seqs)
+        asked = "\n".join(map(quoted, entries)) or "Begin."
+        return [*self._said(Context(parts)), Said("user", asked)]
+
+    def _said(self, prompt: Prompt) -> list[Said]:
+        if isinstance(prompt, str):
+            messages = [Said("user", prompt)]
+        elif isinstance(prompt, Context):
+            messages = [Said(one["role"], one["content"]) for one in prompt.messages()]
+        else:
+            return list(prompt)
+        if not self.instructions or (messages and messages[0].role == "system"):
+            return messages
+        return [Said("system", self.instructions), *messages]
+
+    async def _open(
+        self,
+        turn: Turn,
+        prompt: Prompt,
+        audience: tuple[str, ...] | None = None,
+        job: Job | None = None,
+    ) -> Exchange:
+        """An exchange that has been told the prompt, and what the consulted desks said."""
+        messages, desk = self._said(prompt), Board(self.conversation, audience)
+        tools = [*self._board_tools(desk), *self._functions]
+        for server in self.tools:
+            tools += await server.ready(turn) if isinstance(server, McpServer) else []
+        named = _by_name(tools)
+        if job is not None and getattr(self.model, "calls_tools", True):
+            library = notes.Library(job)
+            named |= _by_name([on_the_floor(library.unfold), on_the_floor(library.source)])
+        if "refer" in named:
+            others = ", ".join(d for d in turn.desks if d not in (turn.desk, "general"))
+            told = f"{named['refer'].description} The desks: {others or 'none'}."
+            named["refer"] = attrs.evolve(named["refer"], description=told)
+        exchange = Exchange(turn, self.model, named, self.approval, self.max_steps, self.repairs)
+        exchange.tell(messages)
+        for other in self.consults:
+            ask = f"Do not answer yet. Write one short question about this for the {other} desk."
+            exchange.tell([Said("user", ask)])
+            question = await exchange.answer(with_tools=False)
+            try:
+                heard = await desk.refer(turn, other, question)
+            except (Refused, BadInput) as refusal:
+                heard = f"The {other} desk gave no answer: {refusal}"
+            exchange.tell([Said("user", f"{heard}\nNow answer what you were first asked.")])
+        return exchange
+
+    def _board_tools(self, desk: Board) -> list[Ready]:
+        return [on_the_floor(getattr(desk, name)) for name in self.tools if isinstance(name, str)]
+
+
+def _schema(output: type | Schema | None) -> Schema | None:
+    if output is None or output is str:
+        return None
+    return output if isinstance(output, Schema) else schema_of(output)
+
+
+def _by_name(tools: Iterable[Ready]) -> dict[str, Ready]:
+    named: dict[str, Ready] = {}
+    for tool in tools:
+        if named.setdefault(tool.name, tool) is not tool:
+            raise BadInput(f"two tools are named {tool.name!r}; give one another name")
+    return named

@@ -1,0 +1,114 @@
+"""What is asked of a model, and what the journal keeps of the call."""
+
+import math
+from typing import Any, Literal, Protocol
+
+import attrs
+
+from hivespace import BadInput, HiveError, TurnError
+
+Finish = Literal["stop", "tool_calls", "length", "refusal", "invalid", "pause"]
+Lack = Literal["refusal", "length", "empty", "invalid", "steps", "rejected", "unavailable"]
+
+
+class ModelUnavailable(HiveError):
+    """A call failed, and a later one may not: a timeout, a rate limit, a broken reply."""
+
+
+class ModelRejected(HiveError):
+    """A call failed, and so would the same one again: a wrong key, an unknown model."""
+
+
+class NoAnswer(TurnError):
+    """The model gave nothing usable. Its repairs are spent, so the activation is not retried."""
+
+    def __init__(self, reason: Lack, detail: str) -> None:
+        super().__init__(f"{reason}: {detail}")
+        self.reason = reason
+
+
+@attrs.frozen
+class ToolCall:
+    """`arguments` is JSON as the model wrote it, and so perhaps is not."""
+
+    id: str
+    name: str
+    arguments: str
+
+
+@attrs.frozen
+class Said:
+    """One message of a prompt. One whose role is `tool` is the result of the call `answers`."""
+
+    role: str
+    content: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    answers: str = ""
+    failed: bool = False
+    verbatim: str = ""
+
+
+@attrs.frozen
+class Offer:
+    """A tool, as a model is told of it."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+@attrs.frozen
+class Request:
+    """With `may_call` false, `tools` only explains the calls among `messages`."""
+
+    messages: tuple[Said, ...]
+    tools: tuple[Offer, ...] = ()
+    may_call: bool = False
+    schema: dict[str, Any] | None = None
+
+
+@attrs.frozen
+class ModelCall:
+    """One call, as the journal keeps it.
+
+    `prompt` leaves out the first `earlier` messages, which the activation's previous calls hold,
+    or a loop of n calls would be journaled n times over. `verbatim` is what the provider must be
+    sent back unchanged, such as signed reasoning.
+    """
+
+    provider: str
+    model: str
+    reply: str
+    finish: Finish = "stop"
+    tool_calls: tuple[ToolCall, ...] = ()
+    input_tokens: int = 0
+    output_tokens: int = 0
+    estimated: bool = False
+    prompt: list[dict[str, str]] = attrs.Factory(list)
+    earlier: int = 0
+    verbatim: str = ""
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+
+class Model(Protocol):
+    async def complete(self, request: Request, /) -> ModelCall:
+        """Make one call, off the floor. The caller fills in `prompt` and `earlier`."""
+        ...
+
+
+def at_least(least: int) -> Any:
+    """A validator for a whole number, or None where that is the default."""
+
+    def check(owner: object, field: "attrs.Attribute[Any]", value: object) -> None:
+        if not (type(value) is int and value >= least) and not value is field.default is None:
+            raise BadInput(f"{field.name} must be a whole number from {least}, not {value!r:.80}")
+
+    return check
+
+
+def seconds(owner: object, field: "attrs.Attribute[Any]", value: object) -> None:
+    if not isinstance(value, int | float) or not 0 < value < math.inf:
+        raise BadInput(f"{field.name} must be a number of seconds above 0, not {value!r:.80}")

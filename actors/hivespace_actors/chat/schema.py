@@ -1,0 +1,219 @@
+"""JSON schemas: made from a class or a signature, and held against what a model wrote."""
+
+import dataclasses
+import datetime
+import enum
+import functools
+import inspect
+import json
+import math
+import re
+import types
+import typing
+from collections import abc
+from collections.abc import Callable, Mapping
+from itertools import islice
+from typing import Any
+
+import attrs
+
+from hivespace import BadInput, Raw
+
+MAX_NESTING = 32
+_MOST_FAULTS = 5
+_LONGEST_FAULT = 300
+_SIMPLE: dict[Any, dict[str, str]] = {
+    str: {"type": "string"},
+    int: {"type": "integer"},
+    float: {"type": "number"},
+    bool: {"type": "boolean"},
+    type(None): {"type": "null"},
+    datetime.date: {"type": "string", "format": "date"},
+    datetime.datetime: {"type": "string", "format": "date-time"},
+    Any: {},
+}
+_LISTS = (list, tuple, set, frozenset, abc.Sequence)
+
+
+class Misfit(ValueError):
+    """What a model wrote does not fit. The message is for the model."""
+
+
+@attrs.frozen
+class Schema:
+    """Typed output that has no class. The answer is `Raw(kind, data)`."""
+
+    kind: str
+    json: dict[str, Any]
+    _build: Callable[[Any], Any] | None = attrs.field(default=None, kw_only=True, repr=False)
+
+    def __attrs_post_init__(self) -> None:
+        if self._build is None:
+            library = _jsonschema()
+            try:
+                library.Draft202012Validator.check_schema(self.json)
+            except library.SchemaError as error:
+                raise BadInput(f"not a JSON schema: {_fault(error)}") from None
+
+    def read(self, text: str) -> Any:
+        """The value that `text` describes. Raises `Misfit`."""
+        from referencing import Registry
+
+        data = _parse(text)
+        # An empty registry, so that a `$ref` in somebody's schema fetches nothing.
+        validator = _jsonschema().Draft202012Validator(self.json, registry=Registry())
+        if faults := list(islice(validator.iter_errors(data), _MOST_FAULTS)):
+            raise Misfit("; ".join(map(_fault, faults)))
+        if self._build is None:
+            return Raw(self.kind, data)
+        try:
+            return self._build(data)
+        except (ValueError, TypeError, OverflowError) as error:  # the class's own validators
+            raise Misfit(str(error.args[0] if error.args else error)[:_LONGEST_FAULT]) from None
+
+
+@functools.cache
+def schema_of(cls: type) -> Schema:
+    """For an attrs class, a dataclass or a pydantic model."""
+    if _is_pydantic(cls):
+        described = cls.model_json_schema()  # type: ignore[attr-defined]
+    elif attrs.has(cls) or dataclasses.is_dataclass(cls):
+        described = _describe(cls, ())
+    else:
+        raise BadInput(
+            f"output is an attrs class, a dataclass, a pydantic model or a Schema, not {cls!r:.80}"
+        )
+    return Schema(cls.__name__, described, build=lambda data: _converter().structure(data, cls))
+
+
+def parameters_of(function: Callable[..., Any], skip: int = 0) -> Schema:
+    """For a function's arguments after the first `skip`. It reads as a dict of keywords."""
+    parameters = list(inspect.signature(function, eval_str=True).parameters.values())[skip:]
+    for one in parameters:
+        if one.kind not in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY):
+            raise BadInput(f"a model gives each argument by name, so a tool cannot take {one}")
+    hints = {p.name: Any if p.annotation is p.empty else p.annotation for p in parameters}
+    required = [p.name for p in parameters if p.default is p.empty]
+
+    def build(data: dict[str, Any]) -> dict[str, Any]:
+        return {name: _converter().structure(value, hints[name]) for name, value in data.items()}
+
+    return Schema("arguments", _object(hints, required, ()), build=build)
+
+
+def data_of(value: Any) -> Any:
+    """A value as JSON data."""
+    return value.data if isinstance(value, Raw) else _converter().unstructure(value)
+
+
+def json_of(value: Any) -> str:
+    return json.dumps(data_of(value), ensure_ascii=False, default=str)
+
+
+def _object(
+    hints: Mapping[str, Any], required: list[str], within: tuple[type, ...]
+) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": {name: _describe(hint, within) for name, hint in hints.items()},
+        "required": required,
+        "additionalProperties": False,
+    }
+
+
+def _describe(hint: Any, within: tuple[type, ...]) -> dict[str, Any]:
+    origin, arguments = typing.get_origin(hint) or hint, typing.get_args(hint)
+    if origin is typing.Annotated:
+        words = [note for note in arguments[1:] if isinstance(note, str)]
+        return _describe(arguments[0], within) | ({"description": words[0]} if words else {})
+    if origin in _SIMPLE:
+        return dict(_SIMPLE[origin])
+    if origin is typing.Literal:
+        return {"enum": list(arguments)}
+    if origin in (typing.Union, types.UnionType):
+        return {"anyOf": [_describe(one, within) for one in arguments]}
+    if origin is tuple and arguments and arguments[-1] is not ...:
+        items = [_describe(one, within) for one in arguments]
+        size = {"minItems": len(items), "maxItems": len(items)}
+        return {"type": "array", "prefixItems": items, **size}
+    if origin in _LISTS:
+        return {"type": "array", "items": _describe(arguments[0] if arguments else Any, within)}
+    if origin in (dict, abc.Mapping):
+        values = _describe(arguments[1] if arguments else Any, within)
+        return {"type": "object", "additionalProperties": values}
+    if isinstance(hint, enum.EnumType):
+        return {"enum": [member.value for member in hint.__members__.values()]}  # type: ignore[var-annotated]
+    if hint in within:
+        raise BadInput(f"{hint.__name__} holds itself; give such output as a pydantic model")
+    if _is_pydantic(hint) and "$defs" not in (described := hint.model_json_schema()):
+        return dict(described)
+    return _object(*_fields(hint), (*within, hint))
+
+
+def _fields(cls: Any) -> tuple[dict[str, Any], list[str]]:
+    """A class's fields and their types, and which of them have no default."""
+    if attrs.has(cls):
+        needed = {f.name: f.default is attrs.NOTHING for f in attrs.fields(cls) if f.init}
+    elif dataclasses.is_dataclass(cls):
+        fields = [f for f in dataclasses.fields(cls) if f.init]
+        needed = {f.name: f.default is f.default_factory is dataclasses.MISSING for f in fields}
+    else:
+        raise BadInput(f"no JSON schema can be made for {cls!r:.80}; use plainer types")
+    hints = typing.get_type_hints(cls, include_extras=True)
+    return {name: hints.get(name, Any) for name in needed}, [n for n in needed if needed[n]]
+
+
+def _parse(text: str) -> Any:
+    """Models like to put JSON in a code fence, or after a word of introduction."""
+    decoder = json.JSONDecoder(parse_constant=_finite, parse_float=_finite)
+    text = text.rpartition("</think>")[2].strip()
+    fenced = None if text[:1] in '{["' else re.search(r"```\w*\s*(?=[{\[])|(?=\{)", text)
+    try:
+        data = decoder.raw_decode(text, fenced.end())[0] if fenced else decoder.decode(text)
+    except (ValueError, RecursionError) as error:
+        raise Misfit(f"it is not JSON: {error}") from None
+    layer = [data]
+    for _ in range(MAX_NESTING):
+        held = [one for one in layer if isinstance(one, dict | list)]
+        layer = [item for one in held for item in (one.values() if type(one) is dict else one)]
+    if layer:
+        raise Misfit(f"it nests more than {MAX_NESTING} deep")
+    return data
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text:.20} is not a finite number")
+    return number
+
+
+def _fault(error: Any) -> str:
+    message = error.message
+    if len(message) > _LONGEST_FAULT:  # it begins with the value and ends with the rule
+        message = f"{message[: _LONGEST_FAULT // 2]} ... {message[-_LONGEST_FAULT // 2 :]}"
+    return f"at {error.json_path}: {message}"
+
+
+def _is_pydantic(cls: Any) -> bool:
+    return isinstance(cls, type) and hasattr(cls, "model_json_schema")
+
+
+def _jsonschema() -> Any:
+    import jsonschema  # type: ignore[import-untyped]
+
+    return jsonschema
+
+
+@functools.cache
+def _converter() -> Any:
+    from cattrs.preconf.json import make_converter
+
+    def in_order(items: Any) -> list[Any]:  # a prompt must be the same in every process
+        return sorted(items, key=repr)
+
+    converter = make_converter(
+        detailed_validation=False, unstruct_collection_overrides={abc.Set: in_order}
+    )
+    converter.register_structure_hook_func(_is_pydantic, lambda data, cls: cls.model_validate(data))
+    converter.register_unstructure_hook_func(_is_pydantic, lambda one: one.model_dump(mode="json"))
+    return converter
