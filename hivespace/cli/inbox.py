@@ -10,7 +10,7 @@ from hivespace.cli.options import JournalArgument, JsonOption
 from hivespace.cli.terminal import print_json, say
 from hivespace.errors import BadInput
 from hivespace.records.entry import Entry, entry_data
-from hivespace.records.limits import MAX_VALUE_BYTES, check_size, micros
+from hivespace.records.limits import MAX_VALUE_BYTES, check_size
 from hivespace.records.values import Approval, Raw
 from hivespace.runtime.remote import connect
 from hivespace.scheduler.narration import show
@@ -59,13 +59,11 @@ def approve(
     deny: Annotated[bool, Option("--deny", help="Refuse it instead.")] = False,
     by: Annotated[str, Option(help="Your name; not an actor's.")] = OPERATOR,
     note: Annotated[str, Option(help="A word to the asker.")] = "",
-    scope: Annotated[str, Option(help="How far the answer reaches; see the manual.")] = "call",
+    scope: Annotated[str, Option(help="call, action, resource or resource:ROOT.")] = "call",
     ttl: Annotated[float | None, Option(metavar="SECONDS", help="How long it lasts.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Allow or deny an action that waits for a person."""
-    if ttl is not None:
-        micros(ttl, "--ttl")
     if entry is None and deny:
         raise BadInput("name the entry to deny; `hivespace approve JOURNAL` lists those that wait")
     with connect(journal) as remote:

@@ -23,6 +23,7 @@ from hivespace.records.limits import (
     check_size,
     checked_name,
     field_names,
+    optional_micros,
     parts,
 )
 
@@ -45,7 +46,15 @@ class Approval:
     allowed: bool
     note: str = ""
     scope: str = "call"
+    """How far it reaches: `call`, `action`, `resource` or `resource:ROOT`."""
     ttl: float | None = None
+    """Seconds for which a wider scope lasts."""
+
+    def __attrs_post_init__(self) -> None:
+        scope = str(self.scope)
+        if scope not in ("call", "action", "resource") and not scope.startswith("resource:"):
+            raise BadInput(f"a scope is call, action, resource or resource:ROOT, not {scope!r:.80}")
+        optional_micros(self.ttl, "an approval's ttl")
 
     def __bool__(self) -> bool:
         return self.allowed

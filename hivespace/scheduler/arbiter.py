@@ -157,7 +157,9 @@ class Arbiter:
         """Offer the chooser every move that different timing could have made the next one."""
         ledger = self._ledger
         moves: list[Move] = list(ledger.ready)
-        for index in self._desks():
+        indexes = self._desks()
+        first = bisect_left(indexes, ledger.rotation)
+        for index in indexes[first:] + indexes[:first]:
             desk = ledger.desk_list[index]
             if desk.closed is not None:
                 continue
@@ -170,24 +172,22 @@ class Arbiter:
                 if rank[0] != desk.ready[0][0] and not self.chooser.any_bidder:
                     break
                 moves.append(Award(ledger.seat_list[rank[3]], rank[2]))
+        # In the order in which they are due, so that the first move is always a fair one.
         waits = [w for a in ledger.activations.values() for w in a.waits if not w.over]
-        timed = [(w.due, w) for w in waits if w.due is not None]
-        moves += [w for _, w in timed if w.kind in ("work", "sleep")]
+        timed = sorted([(w.due, w.order, w) for w in waits if w.due is not None])
         # Any other wait can time out only if the clock has cause to get that far.
-        horizon = max([due for due, w in timed if w.kind in ("work", "sleep")] + [ledger.now])
-        moves += [w for due, w in timed if w.kind not in ("work", "sleep") and due <= horizon]
-        if len(moves) < 2:
-            return moves[0] if moves else self._continuation()
+        own = [due for due, _, w in timed if w.kind in ("work", "sleep")]
+        horizon = max(own[-1] if own else 0, ledger.now)
+        moves += [w for due, _, w in timed if due <= horizon]
+        if not moves:
+            return self._continuation()
         return moves[self.chooser.move([_label(move) for move in moves])]
 
 
 def _label(move: Move) -> tuple[str, str]:
     """Whose move it is, down to the copy, and which of theirs."""
     if isinstance(move, Award):
-        seat = move.seat
-        starting = seat.starts and not move.seq
-        copy = seat.starts[-1] if starting else seat.spare[0] if seat.spare else seat.unused
-        return f"{seat.name}#{copy}", "start"
+        return f"{move.seat.name}#{move.seat.next_copy(not move.seq)}", "start"
     if isinstance(move, Pending):
         return _label(move.activation)[0], f"wait {move.index}"
     assert isinstance(move, Activation)

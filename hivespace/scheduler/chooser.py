@@ -28,6 +28,6 @@ class Chooser:
         """Pick among moves, each given as (who, what). Asked only when `wide`."""
         raise NotImplementedError
 
-    def fault(self, site: str) -> str | None:
-        """The fault to inject at a `work` or `lease` site, if any."""
+    def fault(self, possible: "tuple[str, ...]") -> str | None:
+        """Which of the faults that could happen here does, if any."""
         return None

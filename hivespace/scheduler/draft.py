@@ -158,8 +158,11 @@ class Draft(View):
                 f"a turn may post at most {limits.MAX_TURN_POSTS:,} entries and "
                 f"{limits.MAX_TURN_BYTES >> 20} MiB; `await turn.sleep(0)` commits and goes on"
             )
-        if self._reader is not None:
-            raise BadInput("only a person can post an Approval")
+        if not self._approves():
+            raise BadInput("an Approval cannot be posted; a person gives one through `approve`")
+
+    def _approves(self) -> bool:
+        return False
 
     def _checked(self, options: PostOptions) -> dict[str, Any]:
         fields: dict[str, Any] = {}

@@ -41,7 +41,7 @@ class Job:
 
     wait: Pending
     call: Call
-    executor: "Executor | None"
+    executor: "Executor | str | None"
 
 
 class Floor:
@@ -49,6 +49,7 @@ class Floor:
         self._scribe = scribe
         self._ledger = scribe.ledger
         self.deps = deps
+        self.new_turn = Turn
         self.settler = Settler(scribe, self.drop)
         self.turns: dict[int, Turn] = {}  # of the activations that are away
         self.jobs: OrderedDict[Pending, Job] = OrderedDict()  # not yet handed to the host
@@ -64,7 +65,7 @@ class Floor:
             self._scribe.do("start", number, name, entries, score, grant)
         activation = ledger.activations[number]
         actor = self.settler.auction.actors[name]
-        turn = Turn(ledger, activation, self.deps)
+        turn = self.new_turn(ledger, activation, self.deps)
         if grant is not None:
             turn.cue = ledger.board.kinds.untag(grant.get("cue"))
             turn._hide = Hide(*grant["hide"]) if "hide" in grant else None

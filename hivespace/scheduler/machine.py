@@ -15,9 +15,11 @@ from hivespace.scheduler.chooser import Chooser
 from hivespace.scheduler.floor import Floor
 from hivespace.scheduler.ledger import Ledger
 from hivespace.scheduler.plan import Actor, Plan
-from hivespace.scheduler.policy import KEEP, Bid
+from hivespace.scheduler.policy import KEEP, Bid, Hide
 from hivespace.scheduler.referrals import withdraw
 from hivespace.scheduler.scribe import Scribe
+from hivespace.scheduler.seat import Seat
+from hivespace.scheduler.view import View
 
 
 class Machine:
@@ -119,12 +121,20 @@ class Machine:
             self._requoted.clear()
         entries = [seq] if seq else []
         if actor.batch and (seq or not seat.starts):
-            entries = sorted({*entries, *seat.offers})
+            entries = sorted({*entries, *self._visible(seat, award.terms)})
         if award.terms is not None and award.state is not KEEP:
             desk = self.ledger.desks[award.terms["desk"]]
             if award.state != desk.policy_state:
                 self.scribe.do("state", desk.name, award.state)
         self.floor.begin(seat.name, entries, score, award.terms)
+
+    def _visible(self, seat: Seat, terms: dict[str, Any] | None) -> Iterable[int]:
+        """A batch leaves out what the grant hides. Those bids stand for a later turn."""
+        if terms is None or "hide" not in terms:
+            return seat.offers
+        view = View(self.ledger, seat.name, seat.desk.name)
+        view._hide = Hide(*terms["hide"])
+        return filter(view.entry, seat.offers)
 
     def _fire(self, wait: Pending) -> None:
         ledger, activation = self.ledger, wait.activation

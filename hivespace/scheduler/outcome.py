@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import attrs
 
-from hivespace.board.lifecycle import BLOCKED, CONSUMED, OPEN
+from hivespace.board.lifecycle import BLOCKED, CONSUMED, FAILED, OPEN
 from hivespace.records.entry import Entry
 from hivespace.scheduler.activation import Activation, Failure
 from hivespace.scheduler.auction import Auction
@@ -116,7 +116,11 @@ class Judge:
 
     def _losses(self) -> str:
         failed, abandoned = self._ledger.board.failed, self._ledger.abandoned
-        text = f"; {count(failed, 'entry')} failed for good" if failed else ""
+        text = ""
+        if failed:
+            seq = self._ledger.board.states.index(FAILED)
+            first = f"entry {seq}: {self._ledger.board.reasons[seq]:.300}"
+            text = f"; {count(failed, 'entry')} failed for good ({first})"
         return text + (f"; {count(abandoned, 'activation')} given up" if abandoned else "")
 
     def _unfinished(self) -> list[int]:

@@ -43,6 +43,15 @@ class Outside(Draft):
         return first
 
 
+class Approver(Outside):
+    """The only draft that takes an `Approval`, so that each on the board is a checked answer."""
+
+    __slots__ = ()
+
+    def _approves(self) -> bool:
+        return True
+
+
 class Setup(View):
     """The board of a new hive, before its first turn."""
 

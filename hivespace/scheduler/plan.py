@@ -43,7 +43,7 @@ class ActorOptions(TypedDict, total=False):
     lease: float | None
     """Seconds that any one `work` or `sleep` may take before its claims are freed."""
     max_attempts: int
-    executor: "Executor | None"
+    executor: "Executor | str | None"
     """Where its plain `work` functions run."""
 
 
@@ -59,7 +59,7 @@ class Actor:
     batch: bool
     own: bool
     bid: Bidder | None
-    executor: "Executor | None"
+    executor: "Executor | str | None"
     spec: dict[str, Any]  # what the journal keeps
 
     @property

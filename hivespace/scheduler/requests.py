@@ -11,7 +11,7 @@ from hivespace.records.limits import checked_name, micros, whole
 from hivespace.records.values import Packed, Raw
 from hivespace.scheduler.draft import PostOptions, claim_error
 from hivespace.scheduler.machine import Machine
-from hivespace.scheduler.outside import Outside
+from hivespace.scheduler.outside import Approver, Outside
 from hivespace.scheduler.referrals import refusal_to_ask, withdraw
 from hivespace.scheduler.view import listing, one_of
 
@@ -52,7 +52,7 @@ class Requests:
             raise Conflict(f"entry {seq} is not waiting for approval; those that are: {waiting}")
         if wait.detail[1] not in (None, by):
             raise BadInput(f"entry {seq} can be approved only by {wait.detail[1]}, not by {by}")
-        draft, packed = Outside(ledger, by), self._packed(value)
+        draft, packed = Approver(ledger, by), self._packed(value)
         if packed.kind != "Approval":
             raise BadInput(f"the answer is an Approval, not a {packed.kind}")
         entry = draft._reply(ledger.board.entry(seq), packed, {})

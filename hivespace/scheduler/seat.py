@@ -53,6 +53,12 @@ class Seat:
     def has_free_copy(self) -> bool:
         return len(self.busy) + len(self.starts) < self.copies
 
+    def next_copy(self, starting: bool) -> int:
+        """The copy that a grant would go to; `starting` if the grant names no entry."""
+        if starting and self.starts:
+            return self.starts[-1]
+        return self.spare[0] if self.spare else self.unused
+
     def take_copy(self) -> int:
         if self.spare:
             return heapq.heappop(self.spare)

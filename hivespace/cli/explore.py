@@ -1,0 +1,99 @@
+"""`hivespace explore`."""
+
+from typing import Annotated, Any, cast
+
+import typer
+from typer import Option
+
+from hivespace.cli.options import InputOption, JsonOption, ReportOption, SeedOption, TeamArgument
+from hivespace.cli.report import write_report
+from hivespace.cli.teams import load
+from hivespace.cli.terminal import print_json, progress_bar, say, stdout_reserved
+from hivespace.errors import BadInput
+from hivespace.scheduler.view import one_of
+from hivespace.testing import Exploration, Faults
+from hivespace.testing import explore as search
+from hivespace.testing.exploration import Strategy
+from hivespace.testing.schedule import FAULTS
+
+_USUAL_RATE = 0.1
+
+
+def explore(
+    team: TeamArgument,
+    inputs: InputOption = None,
+    strategy: Annotated[str, Option(help="pct, random or exhaustive.")] = "pct",
+    runs: Annotated[int, Option(help="The most schedules to try.")] = 200,
+    seed: SeedOption = 0,
+    faults: Annotated[
+        str,
+        Option(
+            metavar="NAME[=RATE],...",
+            help="all, or some of work_fails, work_hangs, lease_lost and crash.",
+        ),
+    ] = "",
+    any_bidder: Annotated[bool, Option("--any-bidder", help="Let lower bids win too.")] = False,
+    prune: Annotated[bool, Option("--prune", help="Skip equivalent orders.")] = False,
+    depth: Annotated[int, Option(help="The most orderings that pct aims to force.")] = 3,
+    schedule: Annotated[str | None, Option(metavar="TOKEN", help="Run this one alone.")] = None,
+    tolerate: Annotated[
+        list[str] | None, Option(metavar="ERROR", help="A handler's error that is no bug.")
+    ] = None,
+    max_turns: Annotated[int, Option(help="For each run.")] = 10_000,
+    journal: Annotated[
+        str | None, Option("--journal", "-j", help="Write the failing run's journal here.")
+    ] = None,
+    report: ReportOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Look for bugs under other schedules. The team's file may define invariant and final."""
+    with stdout_reserved(as_json):
+        loaded = load(team)
+        with progress_bar("schedules", runs) as update:
+            result = search(
+                loaded.team,
+                invariant=loaded.names.get("invariant"),
+                final=loaded.names.get("final"),
+                strategy=cast(Strategy, strategy),
+                runs=runs,
+                seed=seed,
+                faults=_faults(faults),
+                any_bidder=any_bidder,
+                prune=prune,
+                depth=depth,
+                schedule=schedule,
+                tolerate=tolerate or (),
+                setup=lambda board: [board.post(text) for text in inputs or ()],
+                deps=loaded.names.get("deps"),
+                max_turns=max_turns,
+                journal=journal,
+                progress=update,
+            )
+    if report is not None and result.failure is not None:
+        write_report(result.failure.outcome, report, note=result.failure.story)
+    if as_json:
+        print_json(_data(result))
+    else:
+        for line in str(result).split("\n"):
+            say(line)
+    raise typer.Exit(0 if result.ok else 1)
+
+
+def _faults(text: str) -> Faults | None:
+    rates: dict[str, Any] = {}
+    for part in filter(None, map(str.strip, text.split(","))):
+        name, _, rate = part.partition("=")
+        name = name.strip().lower().replace("-", "_")
+        try:
+            chance = float(rate or _USUAL_RATE)
+        except ValueError:
+            raise BadInput(f"--faults: the rate in {part!r} is not a number") from None
+        rates |= dict.fromkeys(FAULTS if name == "all" else [one_of(name, FAULTS, "fault")], chance)
+    return Faults(**rates) if rates else None
+
+
+def _data(result: Exploration) -> dict[str, Any]:
+    bug = result.failure
+    told = bug and {name: getattr(bug, name) for name in ("kind", "message", "token", "story")}
+    counts = {name: getattr(result, name) for name in ("ok", "runs", "complete", "unended")}
+    return {**counts, "failure": told}
