@@ -20,6 +20,7 @@ from hivespace.records.mishap import Mishap, mishap_of
 from hivespace.runtime.budget import Budget
 from hivespace.runtime.loading import restore
 from hivespace.runtime.options import HiveOptions, RunOptions
+from hivespace.runtime.tracing import Watchers
 from hivespace.runtime.writer import Writer
 from hivespace.scheduler.activation import Pending
 from hivespace.scheduler.chooser import Chooser
@@ -67,6 +68,10 @@ class Session(Writer):
         self._sync_each = options.get("sync_every_turn", False)
         try:
             self._open(plan, options, broken)
+            # An explorer's runs are many, and none of them really happened.
+            self._watchers = None if chooser else Watchers(self.ledger, options.get("trace"))
+            if self._watchers:
+                self.listeners.append(self._watchers)
             self.flush()
         except BaseException:
             machine.floor.close()
@@ -248,4 +253,6 @@ class Session(Writer):
                             self._record(self.results.popleft())
                 self.part()
             finally:
+                if self._watchers:
+                    self._watchers.close()
                 self.machine.floor.close()

@@ -1,0 +1,5 @@
+"""The report: one page that shows a run, made from its journal alone.
+
+`chronicle` folds the journal into batches of plain events, and the script in page/ folds those
+into what it draws. A file (`document`) holds all the batches; a live page asks `server` for more.
+"""

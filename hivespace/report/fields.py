@@ -1,0 +1,52 @@
+"""Values as the page shows them: named pieces of text.
+
+The page never gets a value's structure, so a number too large for JavaScript stays exact, and no
+key can mean anything to the script.
+"""
+
+import json
+from typing import Any
+
+from hivespace.records.values import TAG
+
+LONGEST = 200_000  # characters of one field
+_ONE_LINE = 100
+_MOST_FIELDS = 200
+
+Fields = list[tuple[str, str]]
+_compact = json.JSONEncoder(ensure_ascii=False).encode
+_indented = json.JSONEncoder(ensure_ascii=False, indent=2).encode
+
+
+def fields_of(data: Any) -> Fields:
+    """One field for each key of an object; anything else is one field with no name."""
+    if type(data) is dict and 0 < len(data) <= _MOST_FIELDS:
+        return [(name, text_of(item)) for name, item in data.items()]
+    return [("", text_of(data))]
+
+
+def text_of(data: Any) -> str:
+    if type(data) is str:
+        text = data
+    elif type(data) is int:
+        text = str(data)
+    elif len(text := _compact(data)) in range(_ONE_LINE, LONGEST):
+        text = _indented(data)
+    if len(text) > LONGEST:
+        return f"{text[:LONGEST]}… ({len(text) - LONGEST:,} more characters in the journal)"
+    return text
+
+
+def untagged(data: Any) -> Any:
+    """A result or a cue, without the tags that would let Python rebuild its classes."""
+    if type(data) is list:
+        return [untagged(item) for item in data]
+    if type(data) is not dict:
+        return data
+    if TAG not in data:
+        return {key: untagged(item) for key, item in data.items()}
+    if data[TAG] == "value":
+        return data["data"]
+    if data[TAG] == "dict":
+        return {text_of(untagged(key)): untagged(item) for key, item in data["data"]}
+    return untagged(data["data"])

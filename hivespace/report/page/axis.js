@@ -1,0 +1,37 @@
+// The timeline's two axes. Turns take no time, so a run with no work in it needs their order.
+
+import { figure, roundStep } from "./format.js";
+
+const CLOCK_STEPS = [15, 30, 60, 120, 300, 600, 900, 1800, 3600];
+
+export const AXES = {
+  time: {
+    at: (event) => event.time,
+    endOf: (ending) => ending.time,
+    span: (run) => run.end || 1,
+    step(least) {
+      if (least <= 10) return roundStep(Math.max(least, 1e-6));
+      return CLOCK_STEPS.find((step) => step >= least) ?? 3600 * roundStep(least / 3600);
+    },
+    label(seconds, step) {
+      const rounded = (number) => String(Number(number.toPrecision(12)));
+      if (step >= 3600) return `${rounded(seconds / 3600)} h`;
+      if (step >= 60) return `${rounded(seconds / 60)} min`;
+      return step < 0.1 && seconds < 1 ? `${rounded(seconds * 1000)} ms` : `${rounded(seconds)} s`;
+    },
+  },
+  turns: {
+    at: (event) => event.turn + (event.between ? 0.5 : 0),
+    endOf: (ending) => ending.turn + (ending.between ? 1 : 0),
+    span: (run) => run.last + 1,
+    step: (least) => roundStep(Math.max(least, 1)),
+    label: (number) => (number ? figure(number) : "turn"),
+  },
+};
+
+/** Time, if that is where the run's shape is: most turns are apart in it because of waits. */
+export function likelyAxis({ waits, turns }) {
+  const slow = waits.filter((wait) => wait?.ending?.time > wait?.time).length;
+  const moments = new Set(turns.map((turn) => turn.time)).size;
+  return slow > 0 && moments > Math.min(10, turns.length / 2) ? "time" : "turns";
+}

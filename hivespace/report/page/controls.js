@@ -1,0 +1,124 @@
+// The slider, the filters, the links and the keys: everything that moves the reader's place.
+
+import { byId, fill, h } from "./dom.js";
+import { duration, figure } from "./format.js";
+import { STATES, firstWhere } from "./run.js";
+
+const PLAY_MS = 450;
+const TYPING_MS = 120;
+
+export class Controls {
+  #page;
+  #player = 0;
+  #version = -1;
+
+  constructor(page, timeline) {
+    this.#page = page;
+    const { run, place } = page;
+    const on = (id, event, act) => byId(id).addEventListener(event, ({ target }) => act(target.value));
+    on("back", "click", () => place.step(place.turn - 1));
+    on("forward", "click", () => place.step(place.turn + 1));
+    on("play", "click", () => this.#play(!this.#player));
+    on("slider", "input", (value) => place.step(Number(value)));
+    on("theme", "click", () => this.#switchTheme());
+    let typing = 0;
+    on("search", "input", (search) => {
+      clearTimeout(typing);
+      typing = setTimeout(() => place.set({ search }), TYPING_MS);
+    });
+    for (const name of ["actor", "kind", "state", "viewer"]) {
+      on(name, "change", (value) => place.set({ [name]: value }));
+    }
+    document.addEventListener("click", (event) => this.#click(event));
+    addEventListener("popstate", () => place.restore(location.hash));
+    const keys = new Map(Object.entries({
+      ArrowLeft: (by) => place.step(place.turn - by),
+      ArrowRight: (by) => place.step(place.turn + by),
+      "[": () => place.step(0),
+      "]": () => place.step(run.last),
+      p: () => this.#toMatch(-1),
+      n: () => this.#toMatch(1),
+      "+": () => timeline.zoom(2),
+      "=": () => timeline.zoom(2),
+      "-": () => timeline.zoom(0.5),
+      0: () => timeline.zoom(0),
+      "/": () => byId("search").focus(),
+      Escape: () => place.step(place.turn),
+    }));
+    document.addEventListener("keydown", (event) => {
+      const { key, target } = event;
+      const shortcut = event.metaKey || event.ctrlKey !== event.altKey; // both together are AltGr
+      if (target.matches("#search, select")) {
+        if (key === "Escape" || (key === "Enter" && target.id === "search")) target.blur();
+      } else if (keys.has(key) && !shortcut) {
+        event.preventDefault();
+        keys.get(key)(event.shiftKey ? 10 : 1);
+      }
+    });
+  }
+
+  draw() {
+    const { run, place } = this.#page;
+    const turn = run.turns[place.turn];
+    Object.assign(byId("slider"), { max: run.last, value: place.turn });
+    fill(
+      byId("position"),
+      h("b", `Turn ${figure(place.turn)}`),
+      h("span", ` of ${figure(run.last)}`),
+      h("span.clock", ` · ${duration(turn.time)}`),
+    );
+    for (const button of document.querySelectorAll("[data-tab]")) {
+      button.setAttribute("aria-pressed", button.dataset.tab === place.tab);
+      byId(button.dataset.tab).hidden = button.dataset.tab !== place.tab;
+    }
+    if (this.#version === run.version) return;
+    this.#version = run.version;
+    this.#offer("actor", "Any actor", new Set([...run.seats.keys(), ...run.lanes.keys()]));
+    this.#offer("kind", "Any kind", run.kinds);
+    this.#offer("state", "Any state", STATES);
+    this.#offer("viewer", "View as everyone", run.seats.keys(), "View as ");
+  }
+
+  #offer(name, blank, values, prefix = "") {
+    const options = [...values].map((value) => h("option", { value }, prefix + value));
+    fill(byId(name), h("option", { value: "" }, blank), options);
+    byId(name).value = this.#page.place[name];
+  }
+
+  #click(event) {
+    const { place } = this.#page;
+    const link = event.target.closest("a[href^='#']");
+    if (event.target.dataset.tab) place.set({ tab: event.target.dataset.tab });
+    if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    place.visit(link.getAttribute("href"));
+    // On a narrow screen the details may be far from what was pressed.
+    const details = byId("inspector");
+    const { top, bottom } = details.getBoundingClientRect();
+    if (bottom < 120 || top > innerHeight - 120) details.scrollIntoView();
+    if (event.detail === 0 && place.entry) details.focus({ preventScroll: true }); // by keyboard
+  }
+
+  #toMatch(way) {
+    const { place, sieve } = this.#page;
+    const index = firstWhere(sieve.turns, (turn) => turn.number >= place.turn + (way > 0));
+    const match = sieve.turns[way > 0 ? index : index - 1];
+    if (match) place.step(match.number);
+  }
+
+  #play(playing) {
+    const { run, place } = this.#page;
+    const advance = () => (place.turn < run.last ? place.step(place.turn + 1) : this.#play(false));
+    clearInterval(this.#player);
+    if (playing && place.turn === run.last) place.step(0);
+    this.#player = playing ? setInterval(advance, PLAY_MS) : 0;
+    byId("play").textContent = playing ? "Pause" : "Play";
+  }
+
+  #switchTheme() {
+    const root = document.documentElement.dataset;
+    const dark = root.theme ? root.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    root.theme = dark ? "light" : "dark";
+    this.#page.place.set({});
+  }
+}

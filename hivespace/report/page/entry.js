@@ -1,0 +1,80 @@
+// The details of one entry: its value, its claims, what it rests on and what rests on it.
+
+import { badge, card, entryLink, fieldList, section, some, turnLink, when } from "./cards.js";
+import { h } from "./dom.js";
+import { duration, figure } from "./format.js";
+import { stateAt } from "./run.js";
+import { moveWords } from "./turn.js";
+
+const MOST_LINKED = 50;
+const DEEPEST_INDENT = 5;
+
+export function entryDetails(page, entry) {
+  const { run, place, sieve } = page;
+  const back = h("a.close", { href: `#turn=${place.turn}` }, `‹ turn ${figure(place.turn)}`);
+  if (!sieve.sees(entry)) return [h("header", back, h("h2", "Entry")), card(page, entry)];
+  const cards = (entries) => some(entries, MOST_LINKED, (other) => card(page, other));
+  return [
+    h(
+      "header",
+      back,
+      h("h2", `#${entry.seq} `, h("span.who", entry.kind), " ", badge(stateAt(entry, place.turn))),
+      h("p.quiet", `by ${entry.author} · ${entry.desk} / ${entry.level} · ${duration(entry.time)} in`),
+    ),
+    section("Value", fieldList(entry.fields)),
+    section("Terms", terms(entry)),
+    section("Life", h("ol.life", life(page, entry))),
+    section("Cites", citations(page, entry)),
+    section("Comes after", cards((entry.after ?? []).map((seq) => run.entries[seq]))),
+    section("Cited by", cards(entry.citedBy)),
+  ];
+}
+
+function terms({ audience, credibility, priority, key, parent, supersedes, supersededBy }) {
+  const given = [
+    ["audience", audience && (audience.join(", ") || "its author alone")],
+    ["credibility", credibility],
+    ["priority", priority],
+    ["key", key],
+    ["parent", parent && entryLink(parent)],
+    ["supersedes", supersedes && entryLink(supersedes)],
+    ["superseded by", supersededBy && entryLink(supersededBy.seq)],
+  ].filter(([, value]) => value !== undefined);
+  return given.length > 0 && fieldList(given);
+}
+
+/** Everything that happens to the entry. What is still to come at the reader's turn is faint. */
+function life({ run, place }, entry) {
+  const claimants = new Set(entry.moves.map((move) => move.activation));
+  const observers = (run.woken.get(entry.seq) ?? []).filter((turn) => !claimants.has(turn.number));
+  const events = [
+    [entry, `posted by ${entry.author}`],
+    ...observers.map((turn) => [turn, `observed by ${turn.actor}`]),
+    ...entry.moves.map((move) => [move, [moveWords(move), move.why && `: ${move.why}`]]),
+    ...(entry.failures ?? []).map((failure) => [failure, failureWords(failure)]),
+  ].sort(([a], [b]) => a.turn - b.turn || Boolean(a.between) - Boolean(b.between));
+  return some(events, 2 * MOST_LINKED, ([event, words]) =>
+    h(event.turn > place.turn ? "li.ahead" : "li", h("span.when", when(event)), h("span", words)),
+  );
+}
+
+function failureWords({ actor, error, of, turn }) {
+  return [h("span.problem", `${actor} failed with ${error}`), of && of !== turn && [", from ", turnLink(of)]];
+}
+
+/** The chain of citations: depth first, each entry once, and not on through a hidden one. */
+function citations(page, entry) {
+  const [seen, rows] = [new Set(), []];
+  const under = (cited, depth) => cited.cites.toReversed().map((seq) => [seq, depth]);
+  let todo = under(entry, 0);
+  while (todo.length) {
+    const [seq, depth] = todo.pop();
+    if (seen.has(seq)) continue;
+    if (seen.size === MOST_LINKED) return [rows, h("p.quiet", "The chain goes on at ", entryLink(seq))];
+    seen.add(seq);
+    const cited = page.run.entries[seq];
+    rows.push(h("div.cited", { "data-depth": Math.min(depth, DEEPEST_INDENT) }, card(page, cited)));
+    if (page.sieve.sees(cited)) todo = todo.concat(under(cited, depth + 1));
+  }
+  return rows;
+}

@@ -1,0 +1,50 @@
+// Numbers, times and values in words.
+
+const NUMBER = new Intl.NumberFormat("en");
+const ROUNDED = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+const EMPTY = new Set(["", "null", "[]", "{}"]);
+
+export const figure = (number) => NUMBER.format(number);
+
+export function count(number, noun) {
+  const plural = noun.endsWith("y") ? `${noun.slice(0, -1)}ies` : `${noun}s`;
+  return `${figure(number)} ${number === 1 ? noun : plural}`;
+}
+
+export function duration(seconds) {
+  if (seconds === 0) return "0 s";
+  if (seconds < 1) return `${ROUNDED.format(seconds * 1000)} ms`;
+  if (seconds < 120) return `${ROUNDED.format(seconds)} s`;
+  const whole = Math.round(seconds);
+  if (whole < 3600) return `${Math.floor(whole / 60)} min ${whole % 60} s`;
+  return `${figure(Math.floor(whole / 3600))} h ${Math.floor((whole % 3600) / 60)} min`;
+}
+
+export const cut = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
+
+/**
+ * A value's fields, the most telling first. The journal keeps them in alphabetical order, so
+ * this is a guess: names, then prose, then the rest.
+ */
+export function telling(fields) {
+  const rank = ([name, text]) => {
+    if (/^(|name|title|text|gist|question)$/.test(name)) return 0;
+    return /^([[{]|-?\d[\d.e+-]*$|true$|false$)/.test(text) ? 2 : 1;
+  };
+  const filled = fields.filter(([name, text]) => !name || !EMPTY.has(text));
+  return filled.sort((a, b) => rank(a) - rank(b));
+}
+
+export const oneLine = (text, most) => cut(text.slice(0, 4 * most).replace(/\s+/g, " "), most);
+
+/** A few words that stand for an entry. */
+export function gist(entry) {
+  const [name, text] = telling(entry.fields)[0] ?? ["", ""];
+  return oneLine(name && !/^\p{L}/u.test(text) ? `${name} ${text}` : text, 120);
+}
+
+/** A round distance between marks on an axis, of at least `least`. */
+export function roundStep(least) {
+  const power = 10 ** Math.floor(Math.log10(least));
+  return power * [1, 2, 5, 10].find((multiple) => power * multiple >= least);
+}

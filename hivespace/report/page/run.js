@@ -1,0 +1,170 @@
+// The run: the chronicle's events, linked to each other. It only grows.
+
+export const STATES = ["blocked", "open", "claimed", "consumed", "failed", "withdrawn"];
+const NONE = Object.freeze([]);
+
+/** Append to a list that starts as the shared empty one, since most of them stay empty. */
+function attach(owner, name, item) {
+  if (owner[name] === NONE) owner[name] = [item];
+  else owner[name].push(item);
+}
+
+export function obtain(map, key, make) {
+  if (!map.has(key)) map.set(key, make());
+  return map.get(key);
+}
+
+/** The index of the first item that passes a test which all later ones pass too. */
+export function firstWhere(items, test, low = 0) {
+  let high = items.length;
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (test(items[middle])) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+/** The change that gave an entry the state that it has once `turn` and its aftermath are over. */
+export function moveAt(entry, turn) {
+  const moves = entry.moves;
+  for (let index = moves.length - 1; index >= 0; index--) {
+    if (moves[index].turn <= turn) return moves[index];
+  }
+  return null;
+}
+
+export const stateAt = (entry, turn) =>
+  moveAt(entry, turn)?.state ?? (entry.blocked ? "blocked" : "open");
+
+class Turn {
+  trigger = NONE;
+  rivals = NONE;
+  waits = NONE;
+  // These also hold what came between this turn and the next, which is marked `between`.
+  posts = NONE;
+  moves = NONE;
+  notices = NONE;
+  // Within its activation.
+  first = this;
+  previous = null;
+  next = null;
+  failure = null;
+}
+
+export class Run {
+  summary = null;
+  version = 0;
+  turns = [Object.assign(new Turn(), { number: 0, time: 0 })]; // 0 holds what came before any
+  entries = [null];
+  waits = [null];
+  failures = [];
+  referrals = [];
+  lanes = new Map(); // actor or person -> a track for each copy
+  cells = new Map(); // desk -> level -> entries
+  tallies = new Map(); // desk -> the turns whose cue has standings
+  closings = new Map(); // desk -> notice
+  woken = new Map(); // entry -> the turns that it started
+  seats = new Map(); // actor -> its name and desk
+  kinds = new Set();
+  shapes = new Set(); // what the timeline has to show
+  end = 0; // the time of the latest event
+
+  get last() {
+    return this.turns.length - 1;
+  }
+
+  absorb(batch) {
+    // In this order, whatever an event refers to is there before it.
+    batch.turns?.forEach((turn) => this.#turn(Object.assign(new Turn(), turn)));
+    batch.entries?.forEach((entry) => this.#entry(entry));
+    batch.moves?.forEach((move) => this.#move(move));
+    batch.waits?.forEach((wait) => this.#wait(wait));
+    batch.endings?.forEach((ending) => this.#ending(ending));
+    batch.failures?.forEach((failure) => this.#failure(failure));
+    batch.notices?.forEach((notice) => this.#notice(notice));
+    for (const events of Object.values(batch)) {
+      if (Array.isArray(events)) this.end = Math.max(this.end, events.at(-1).time);
+    }
+    if (batch.summary) {
+      this.summary = batch.summary;
+      this.seats = new Map(batch.summary.actors.map((actor) => [actor.name, actor]));
+      this.end = Math.max(this.end, batch.summary.elapsed);
+    }
+    this.version++;
+  }
+
+  track(actor, copy = 0) {
+    const tracks = obtain(this.lanes, actor, () => []);
+    while (tracks.length <= copy) {
+      tracks.push({ actor, copy: tracks.length, turns: [], posts: [], failures: [] });
+    }
+    return tracks[copy];
+  }
+
+  #turn(turn) {
+    if (turn.activation) {
+      const first = this.turns[turn.activation];
+      const { track, desk, trigger, attempt } = first;
+      // A copy runs one activation at a time, so the latest turn on its track is this one's.
+      Object.assign(turn, { first, track, desk, trigger, attempt, previous: track.turns.at(-1) });
+      turn.previous.next = turn;
+    } else {
+      turn.track = this.track(turn.actor, turn.copy);
+      for (const seq of turn.trigger) obtain(this.woken, seq, () => []).push(turn);
+    }
+    turn.track.turns.push(turn);
+    this.turns.push(turn);
+    if (turn.tally) obtain(this.tallies, turn.desk, () => []).push(turn);
+  }
+
+  #entry(entry) {
+    entry.moves = entry.citedBy = NONE;
+    this.entries.push(entry);
+    this.kinds.add(entry.kind);
+    attach(this.turns[entry.turn], "posts", entry);
+    for (const seq of entry.cites) attach(this.entries[seq], "citedBy", entry);
+    if (entry.supersedes) this.entries[entry.supersedes].supersededBy = entry;
+    const levels = obtain(this.cells, entry.desk, () => new Map());
+    obtain(levels, entry.level, () => []).push(entry);
+    if (entry.between) {
+      this.track(entry.author).posts.push(entry);
+      this.shapes.add("post");
+    }
+  }
+
+  #move(move) {
+    attach(this.entries[move.seq], "moves", move);
+    attach(this.turns[move.turn], "moves", move);
+  }
+
+  #wait(wait) {
+    wait.ending = null;
+    wait.shape = wait.kind === "observe" || wait.kind === "claim" ? "wait" : wait.kind;
+    this.waits.push(wait);
+    attach(this.turns[wait.turn], "waits", wait);
+    if (wait.kind === "refer" && wait.entry) this.referrals.push(wait);
+    if (wait.kind !== "work") this.shapes.add(wait.shape);
+  }
+
+  #ending(ending) {
+    const wait = this.waits[ending.wait];
+    wait.ending = ending;
+    if (ending.call) wait.shape = "model";
+    this.shapes.add(wait.shape);
+  }
+
+  #failure(failure) {
+    const turn = failure.of ? this.turns[failure.of] : null;
+    if (turn) turn.failure = failure;
+    (turn?.track ?? this.track(failure.actor)).failures.push(failure);
+    if (failure.entry) (this.entries[failure.entry].failures ??= []).push(failure);
+    this.failures.push(failure);
+    this.shapes.add("failure");
+  }
+
+  #notice(notice) {
+    attach(this.turns[notice.turn], "notices", notice);
+    if (notice.closes) this.closings.set(notice.closes, notice);
+  }
+}

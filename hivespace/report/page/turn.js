@@ -1,0 +1,136 @@
+// The details of one turn: what woke the actor, why it got the floor, and what it did.
+
+import { badge, card, entryLink, failureBox, fieldList, folded } from "./cards.js";
+import { linked, section, some, turnLink, when } from "./cards.js";
+import { h } from "./dom.js";
+import { count, duration, figure } from "./format.js";
+
+const MOST_SHOWN = 50;
+const MOVED = {
+  unblock: "became claimable",
+  claim: "claimed",
+  release: "released",
+  consume: "consumed",
+  fail: "failed for good",
+  withdraw: "withdrawn",
+};
+
+export function turnDetails(page, turn) {
+  const { run } = page;
+  const cards = (entries) => some(entries, MOST_SHOWN, (entry) => card(page, entry));
+  const own = (events) => events.filter((event) => !event.between);
+  const later = (events) => events.filter((event) => event.between);
+  const aftermath = [
+    cards(later(turn.posts)),
+    moveLines(later(turn.moves)),
+    some(turn.notices, MOST_SHOWN, (notice) => h("p", notice.text)),
+  ];
+  if (!turn.number) {
+    return [h("header", h("h2", "Before the first turn")), section("Input", aftermath)];
+  }
+  return [
+    heading(run, turn),
+    turn.failure && section("Failure", failureBox(turn.failure, true)),
+    section("Trigger", cards(turn.trigger.map((seq) => run.entries[seq]))),
+    section("Why this turn", turn.previous ? continuation(turn) : auction(run, turn)),
+    turn.previous && section("Came back with", waitBoxes(page, turn.previous)),
+    section("Wrote", cards(own(turn.posts)), moveLines(own(turn.moves))),
+    section("Left the floor for", waitBoxes(page, turn)),
+    turn.cue && section("From the policy", folded("Cue", fieldList(turn.cue))),
+    section("Before the next turn", aftermath),
+  ];
+}
+
+function heading(run, turn) {
+  const facts = [
+    `at ${turn.desk}`,
+    run.lanes.get(turn.actor).length > 1 && `copy ${turn.track.copy + 1}`,
+    turn.attempt > 1 && `attempt ${turn.attempt}`,
+    `${duration(turn.time)} in`,
+    turn.tokens && count(turn.tokens, "token"),
+  ];
+  return h(
+    "header",
+    h("h2", `Turn ${figure(turn.number)} `, h("span.who", turn.actor)),
+    h(
+      "p.quiet",
+      facts.filter(Boolean).join(" · "),
+      turn.next && [" · goes on in ", turnLink(turn.next.number)],
+    ),
+  );
+}
+
+function continuation({ previous, first }) {
+  return h(
+    "p",
+    ["It goes on from ", turnLink(previous.number), ": what it waited for is over."],
+    first !== previous && [" It won the floor in ", turnLink(first.number), "."],
+  );
+}
+
+function auction(run, { reason, bid, rivals, more_rivals: more }) {
+  const row = (one) =>
+    h(
+      one === bid ? "tr.won" : "tr",
+      h("td", one.actor),
+      h("td.score", one.score === null ? "declined" : String(Number(one.score.toPrecision(6)))),
+      h("td", one.entry && entryLink(one.entry)),
+      h("td", one === bid && [badge("won"), " "], [one.reason, one.barred].filter(Boolean).join("; ")),
+    );
+  const bids = bid ? [bid, ...rivals] : rivals;
+  const titles = ["Actor", "Bid", "For", "Note"].map((title) => h("th", title));
+  return [
+    h("p", linked(run, reason[0].toUpperCase() + reason.slice(1))),
+    bids.length > 0 && h("table.bids", h("thead", h("tr", titles)), h("tbody", bids.map(row))),
+    more && h("p.quiet", `and ${count(more, "other bidder")}`),
+  ];
+}
+
+export function moveWords(move) {
+  return [MOVED[move.how], move.actor && move.how !== "withdraw" && ` by ${move.actor}`];
+}
+
+function moveLines(moves) {
+  const line = (move) => [entryLink(move.seq), " ", moveWords(move), move.why && `: ${move.why}`];
+  return some(moves, MOST_SHOWN, (move) => h("p.move", line(move)));
+}
+
+function waitBoxes(page, turn) {
+  return some(turn.waits, MOST_SHOWN, (wait) => {
+    const { ending } = wait;
+    const took = ending ? [duration(ending.time - wait.time), ", ended ", when(ending)] : "not over";
+    return h(
+      "div.wait",
+      { "data-shape": wait.shape },
+      h("p", h("b", linked(page.run, wait.about)), " ", h("span.quiet", took)),
+      ending && waitResult(page, ending),
+    );
+  });
+}
+
+function waitResult(page, { problem, traceback, entries, call, result, of }) {
+  if (problem) {
+    return [h("p.problem", problem), traceback && folded("Traceback", h("pre.code", traceback))];
+  }
+  if (entries) return entries.map((seq) => card(page, page.run.entries[seq]));
+  if (call) return modelCall(call);
+  return result && folded(of || "Result", fieldList(result), result.flat().join("").length < 400);
+}
+
+function modelCall(call) {
+  const tokens = (number, way) => number && `${call.estimated ? "~" : ""}${figure(number)} ${way}`;
+  const facts = [
+    call.provider,
+    call.model,
+    tokens(call.input_tokens, "tokens in"),
+    tokens(call.output_tokens, "out"),
+    call.finish !== "stop" && call.finish,
+  ];
+  const messages = (said) => said.map(([who, text]) => h("pre.text", who && h("i", who), text));
+  const earlier = call.earlier && `After ${call.earlier} messages of this activation's earlier calls:`;
+  return [
+    h("p.quiet", facts.filter(Boolean).join(" · ")),
+    folded("Prompt", [earlier && h("p.quiet", earlier), messages(call.prompt)]),
+    folded("Reply", messages(call.reply), true),
+  ];
+}
