@@ -38,9 +38,7 @@ class Answers:
             if value.actor == entry.author:  # nobody asks in another's name
                 self._asked[entry.seq] = value
         elif isinstance(value, Approval):
-            request = self._asked.get(entry.parent or 0)
-            if request and request.approver in (None, entry.author):
-                del self._asked[entry.parent or 0]
+            if request := self._asked.pop(entry.parent or 0, None):
                 scope = _scope_of(value.scope, request)
                 answer = _Answer(request, scope, entry)
                 self._given.setdefault(_key(scope.kind, request), []).append(answer)

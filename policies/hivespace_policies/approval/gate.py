@@ -54,9 +54,8 @@ async def authorize(
     )
     if decision.verdict != "ask":
         return decision
-    request = attrs.evolve(request, approver=decision.approver)
     try:
-        answer = await turn.approve(request, approver=request.approver, timeout=timeout)
+        answer = await turn.approve(request, approver=decision.approver, timeout=timeout)
     except TimeoutError:
         return Decision("deny", "timeout", decision.approver)
     if answer.value.allowed:

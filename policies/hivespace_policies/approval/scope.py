@@ -15,7 +15,7 @@ class ApprovalRequest:
     """One actor's wish to do one thing. `target` is a name, or a path if `path` is true.
 
     `epoch` and `sequence` say when it was made; `detail` is shown to the person and decides
-    nothing; `approver` is whom it was put to.
+    nothing.
     """
 
     actor: str
@@ -28,7 +28,6 @@ class ApprovalRequest:
     epoch: int = 0
     sequence: int = 0
     detail: str = ""
-    approver: str | None = None
 
     @property
     def scope_key(self) -> str:

@@ -12,7 +12,7 @@ from hivespace_policies.conversation.values import BREVITY
 
 Kind = Literal["brief", "pin", "memo", "digest", "note", "stub", "row", "own", "task"]
 
-MAX_LABELLED = 80
+MAX_LABELLED = 120
 
 
 @attrs.frozen
@@ -120,7 +120,8 @@ def name_of(name: str) -> str:
 
 
 def _quoted(text: str) -> str:
-    return json.dumps(" ".join(text[:MAX_LABELLED].split()), ensure_ascii=False)
+    short = " ".join(text[:MAX_LABELLED].split()) + "..." * (len(text) > MAX_LABELLED)
+    return json.dumps(short, ensure_ascii=False)
 
 
 def _names(names: frozenset[str] | tuple[str, ...]) -> str:

@@ -64,19 +64,21 @@ class Log:
         root = self.rows.get(row.parent or 0)
         if root is None or root.desk != row.desk:
             root = None  # its parent is a task, say, which no conversation shows
-        topic = row.topic or self._inherited_topic(root)
-        row = self.rows[row.seq] = attrs.evolve(row, topic=topic, parent=root.seq if root else None)
+        topic, parent = row.topic or self._inherited_topic(root), root.seq if root else None
+        if (topic, parent) != (row.topic, row.parent):
+            row = attrs.evolve(row, topic=topic, parent=parent)
+        self.rows[row.seq] = row
         place = row.place
         siblings = self.places[place]
         if root is None or (root.parent is None and not siblings.seqs):
             self.channels[place.desk].add(row)
         siblings.add(row)
-        self._file(row, topic)
+        self._file(row.seq, place.desk, topic)
         if row.supersedes is not None:
             self.superseded[row.supersedes] = row.seq
         if row.role != "system" and row.via is None:
             self.said[place.desk].append(row.seq)
-            self._track_asides(row)
+            self._track_asides(row, place.desk)
             for pin in read_pins(row.text, row.seq):
                 self._pin(row, pin)
 
@@ -88,11 +90,11 @@ class Log:
             return DEFAULT_TOPIC  # a private root's topic is private
         return self.refiled[root.seq][-1][1] if root.seq in self.refiled else root.topic
 
-    def _file(self, row: Row, topic: str) -> None:
-        insort(self.topics[Place(row.desk).desk].setdefault(topic, []), row.seq)
+    def _file(self, seq: int, desk: str, topic: str) -> None:
+        insort(self.topics[desk].setdefault(topic, []), seq)
 
-    def _track_asides(self, row: Row) -> None:
-        unsettled = self.asides[Place(row.desk).desk]
+    def _track_asides(self, row: Row, desk: str) -> None:
+        unsettled = self.asides[desk]
         if row.participants is None:
             for participants in [group for group in unsettled if row.author in group]:
                 del unsettled[participants]
@@ -107,6 +109,7 @@ class Log:
             entry.author,
             value if isinstance(value, str) else "",
             entry.desk,
+            topic="" if entry.parent else DEFAULT_TOPIC,
             parent=entry.parent,
             audience=entry.audience,
             supersedes=entry.supersedes,
@@ -132,7 +135,7 @@ class Log:
         if row and move.topic.strip() and by.participants in (None, row.participants):
             earlier = self.refiled.setdefault(row.seq, [])
             if move.topic != row.topic and all(topic != move.topic for _, topic in earlier):
-                self._file(row, move.topic)
+                self._file(row.seq, row.place.desk, move.topic)
             earlier.append((by.seq, move.topic))
 
     def _relay(self, row: Row, relay: Summons | Undelivered) -> None:

@@ -97,7 +97,8 @@ class Switchboard:
             if onward is None or onward.leg == "refused":
                 home = origins[0][0]
                 turn.post(Summons("", answer.seq, home, summons.hop, "return", "return"))
-                _tell(turn, home, answer.seq, f"started no turn: {(onward or summons).reason}")
+                why = onward.reason if onward else "no_referral_target"
+                _tell(turn, home, answer.seq, f"started no turn: {why}")
                 return
             if onward.leg == "return":
                 origins.pop()

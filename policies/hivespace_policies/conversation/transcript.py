@@ -199,6 +199,8 @@ class Transcript:
         if self._view is not None and role == "agent" and not self._view.is_actor(row.author):
             role = "operator" if row.author == "operator" else "person"
         superseded_by = newer.seq if newer and self._shows(newer) else None
+        if (topic, role, superseded_by) == (row.topic, row.role, row.superseded_by):
+            return row
         return attrs.evolve(row, topic=topic, role=role, superseded_by=superseded_by)
 
 

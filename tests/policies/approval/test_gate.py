@@ -106,7 +106,7 @@ async def test_only_the_approver_can_answer_and_an_agent_never(hive):
             await hive.approve(request, by=name)
     await hive.add(lambda turn: turn.reply(request, Approval(True)), name="bob", start=True)
     outcome = await hive.run()
-    assert "only a person" in outcome.failures[0].message
+    assert (outcome.failures[0].actor, outcome.failures[0].error) == ("bob", "BadInput")
     assert outcome.board.approvals() == [request]
 
 

@@ -64,7 +64,7 @@ def test_a_context_has_the_brief_first_the_newest_row_last_and_says_what_it_lack
 
 
 def test_the_lowest_priority_is_dropped_first():
-    contexts = [furnished(budget) for budget in (400, 250, 135, 90, 65)]
+    contexts = [furnished(budget) for budget in (400, 250, 120, 90, 65)]
     assert [[part.kind for part in context.parts] for context in contexts] == [
         ["brief", "pin", "memo", "note", "digest", *["row"] * 11],
         ["brief", "pin", "memo", "note", *["row"] * 6],

@@ -3,6 +3,7 @@
 import pytest
 
 from hivespace import BadInput, Refused, Team, open_hive, replay
+from hivespace.testing import Faults, explore
 from hivespace_policies.conversation import Conversation, Desk, Message, Place, transcript
 
 from .room import Room, slowly
@@ -272,14 +273,12 @@ def test_stopping_and_resuming_after_every_turn_changes_nothing(tmp_path):
     assert (outcome.reason, outcome.digest) == ("idle", whole.digest)
 
 
-def test_every_message_is_answered_once_under_any_schedule():
-    from hivespace.testing import explore
-
+def test_every_message_is_answered_once_under_any_schedule_and_crash():
     def final(board):
         said = [entry.value.text for entry in board.observe(Message)]
         assert sorted(text for text in said if "closed" in text) == ["closed: A", "closed: B"]
 
-    result = explore(stateless_team(), final=final, runs=40)
+    result = explore(stateless_team(), final=final, runs=40, faults=Faults(crash=0.1))
     assert result.ok, result.failure
 
 
