@@ -23,7 +23,7 @@ from hivespace.cli.report import write_report
 from hivespace.cli.teams import load
 from hivespace.cli.terminal import print_json, progress_bar, say, stdout_reserved
 from hivespace.runtime.hive import Hive, open_hive
-from hivespace.runtime.options import HiveOptions, RunOptions
+from hivespace.runtime.options import MAX_WORK, HiveOptions, RunOptions
 from hivespace.runtime.stream import Stream
 from hivespace.runtime.team import Team
 from hivespace.scheduler.outcome import Outcome, outcome_data
@@ -49,8 +49,15 @@ def run(
         bool, Option("--retry", help="Start afresh the activations that cannot be resumed.")
     ] = False,
     standby: Annotated[
-        bool, Option("--standby", help="Wait, and take over when the journal's writer ends.")
+        bool, Option("--standby", help="Wait, and take over when the journal's writer is gone.")
     ] = False,
+    executor: Annotated[
+        str | None,
+        Option(metavar="WHERE", help="Where work runs: threads, processes[:N], dask://HOST:PORT."),
+    ] = None,
+    max_work: Annotated[
+        int, Option(min=1, help="How many pieces of work may run at once.")
+    ] = MAX_WORK,
     backend: Annotated[str, Option(help="The event loop: asyncio or trio.")] = "asyncio",
     quiet: Annotated[bool, Option("--quiet", "-q", help="Show only the outcome.")] = False,
     report: ReportOption = None,
@@ -65,6 +72,8 @@ def run(
             "deps": loaded.names.get("deps"),
             "retry": retry,
             "standby": standby,
+            "executor": executor,
+            "max_work": max_work,
         }
         limits = {"max_turns": max_turns, "max_time": max_time, "max_tokens": max_tokens}
         given = {name: limit for name, limit in limits.items() if limit is not None}

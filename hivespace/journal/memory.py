@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from hivespace.errors import JournalLocked
-from hivespace.journal.store import PAGE, SNAPSHOTS_KEPT, Pause
+from hivespace.journal.store import PAGE, SNAPSHOTS_KEPT, Letter, Pause
 from hivespace.records.chain import Row
 
 
@@ -20,12 +20,15 @@ class MemoryStore:
         self._snapshots: dict[int, bytes] = {}
         self._locked = False
 
-    def lock(self) -> bool:
+    def lock(self, standby: bool = False) -> bool:
         was, self._locked = self._locked, True
         return not was
 
     def unlock(self) -> None:
         self._locked = False
+
+    def leads(self) -> bool:
+        return self._locked
 
     def append(
         self, rows: Sequence[Row], replies: Mapping[str, str], pause: Pause | None = None
@@ -50,6 +53,10 @@ class MemoryStore:
 
     def reply(self, key: str) -> str | None:
         return self._replies.get(key)
+
+    def inbox(self, after: int) -> list[Letter]:
+        page = enumerate(list(self._requests.items())[after : after + PAGE], after + 1)
+        return [(number, key, text, self._replies.get(key)) for number, (key, text) in page]
 
     def snapshots(self) -> list[int]:
         return sorted(self._snapshots, reverse=True)

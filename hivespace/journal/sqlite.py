@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hivespace.errors import JournalError, JournalLocked
-from hivespace.journal.store import PAGE, SNAPSHOTS_KEPT, Pause
+from hivespace.journal.store import PAGE, SNAPSHOTS_KEPT, Letter, Pause
 from hivespace.records.chain import FORMAT, Row
 
 _APPLICATION = 0x48495645  # "HIVE"
@@ -94,7 +94,7 @@ class SqliteStore:
                 f"{FORMAT}; upgrade hivespace to open it"
             )
 
-    def lock(self) -> bool:
+    def lock(self, standby: bool = False) -> bool:
         # SQLite's own lock, on an empty file: portable, freed by a crash, and not kept by a fork.
         with self._errors():
             lock = sqlite3.connect(f"{self._path}-lock", 0, check_same_thread=False)
@@ -113,6 +113,9 @@ class SqliteStore:
         if self._lock is not None:
             self._lock.close()
             self._lock = None
+
+    def leads(self) -> bool:
+        return self._lock is not None
 
     def append(
         self, rows: Sequence[Row], replies: Mapping[str, str], pause: Pause | None = None
@@ -146,6 +149,9 @@ class SqliteStore:
     def reply(self, key: str) -> str | None:
         found = self._query("SELECT reply FROM inbox WHERE key = ?", key)
         return found[0][0] if found else None
+
+    def inbox(self, after: int) -> list[Letter]:
+        return self._query("SELECT * FROM inbox WHERE id > ? ORDER BY id LIMIT ?", after, PAGE)
 
     def snapshots(self) -> list[int]:
         if not self._query("SELECT 1 FROM sqlite_master WHERE name = 'snapshots'"):

@@ -13,6 +13,8 @@ from hivespace.records.chain import GENESIS, Row, checked
 PAGE = 2_000
 SNAPSHOTS_KEPT = 3
 Pause = tuple[int, str]  # the position at which a run stopped, and JSON that says why
+COPYING = '{"copying":true}'  # in place of that JSON, while the journal is an unfinished copy
+Letter = tuple[int, str, str, str | None]  # a request's number, key, text and reply
 
 
 class Store(Protocol):
@@ -23,11 +25,21 @@ class Store(Protocol):
     poll: float
     """Seconds between looks at it, when `signal` has given no news."""
 
-    def lock(self) -> bool:
-        """Become the one writer, if there is none. It does not wait."""
+    def lock(self, standby: bool = False) -> bool:
+        """Become the one writer, if there is none. It does not wait for a live one.
+
+        A standby that keeps asking also deposes a frozen writer, where the store can fence one.
+        """
         ...
 
     def unlock(self) -> None: ...
+
+    def leads(self) -> bool:
+        """Whether this is the writer for certain, just now. It does no I/O; any thread may ask.
+
+        False while that is in doubt. Raises `JournalLocked` once it is known to be deposed.
+        """
+        ...
 
     def append(
         self, rows: Sequence[Row], replies: Mapping[str, str], pause: Pause | None = None
@@ -53,6 +65,10 @@ class Store(Protocol):
         ...
 
     def reply(self, key: str) -> str | None: ...
+
+    def inbox(self, after: int) -> list[Letter]:
+        """Up to a page of the requests that follow a number, with a reply or not."""
+        ...
 
     def snapshots(self) -> list[int]:
         """The positions that have a snapshot, latest first."""
@@ -80,6 +96,9 @@ def scan(store: Store, position: int = 0, previous: bytes = GENESIS) -> Iterator
         except JournalDamaged as error:
             raise JournalDamaged(error.position, f"{store.name}: {error}") from None
         position, previous = page[-1][0], page[-1][2]
+    if pause is not None and pause[1] == COPYING:
+        problem = "is an unfinished copy; make the same copy again to finish it"
+        raise JournalDamaged(position + 1, f"{store.name} {problem}")
     if pause is not None and pause[0] > position:
         problem = f"record {position + 1} is missing; the last run went on to record {pause[0]}"
         raise JournalDamaged(position + 1, f"{store.name}: {problem}")

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import time
 from collections.abc import AsyncIterator, Callable
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
@@ -17,8 +16,9 @@ from hivespace.records.limits import whole
 from hivespace.records.mishap import Mishap
 from hivespace.records.values import Approval
 from hivespace.runtime.budget import Budget
+from hivespace.runtime.executors import Executors
 from hivespace.runtime.guarded import GuardedView
-from hivespace.runtime.locking import RETRY, lock_or_wait
+from hivespace.runtime.locking import Suitor
 from hivespace.runtime.options import MAX_WORK, HiveOptions, RunOptions, check_names
 from hivespace.runtime.session import Result, Session
 from hivespace.runtime.stream import Stream
@@ -39,13 +39,16 @@ T = TypeVar("T")
 class Hive(GuardedView):
     """Made by `open_hive`. It is also a view that sees everything."""
 
-    def __init__(self, session: Session, tasks: "TaskGroup", options: HiveOptions) -> None:
+    def __init__(
+        self, session: Session, tasks: "TaskGroup", executors: Executors, options: HiveOptions
+    ) -> None:
         from hivespace.runtime.workshop import Workshop
 
         super().__init__(session.ledger, session.lock)
         capacity = whole(options.get("max_work", MAX_WORK), "max_work", 1)
         self._session = session
-        self._workshop = Workshop(tasks, capacity, options.get("executor"), self._deliver)
+        self._executors = executors
+        self._workshop = Workshop(tasks, capacity, executors, session.store.leads, self._deliver)
         self._thread = anyio.CapacityLimiter(1)
         self._news = anyio.Event()  # for the run: a result or a request has come
         self._change = anyio.Event()  # for streams: records are durable, or a run has stopped
@@ -80,6 +83,8 @@ class Hive(GuardedView):
         machine = self._session.machine
         plan, kinds = machine.plan, self._ledger.board.kinds
         assert plan is not None
+        if not self._session.simulated:
+            await self._executors.open([options.get("executor")])
         await self._ask(lambda: machine.add(plan._build(handler, options, kinds)))
 
     async def retire(self, actor: str) -> None:
@@ -165,6 +170,7 @@ class Hive(GuardedView):
                     await (anyio.sleep(math.inf) if signal is None else anyio.wait_readable(signal))
         except Exception as error:
             self._fault = error
+            self._workshop.halt()  # no result can be kept, and another writer may be doing it
             self._news.set()
 
 
@@ -180,6 +186,10 @@ async def open_hive(
         raise BadInput(f"open_hive takes a Team first, not {team!r:.80}")
     check_names(options, "open_hive", HiveOptions)
     async with contextlib.AsyncExitStack() as stack:
+        executors = Executors(options.get("executor"))
+        stack.push_async_callback(executors.close)
+        if not options.get("simulate"):
+            await executors.open([None, *(actor.executor for actor in team._actors.values())])
         store = await to_thread.run_sync(lambda: open_store(journal, create=True))
         stack.push_async_callback(_finally, store.close)
         await _lock(store, options.get("standby", False))
@@ -188,7 +198,7 @@ async def open_hive(
         raised: BaseException | None = None
         async with anyio.create_task_group() as tasks:
             try:
-                hive = Hive(session, tasks, options)
+                hive = Hive(session, tasks, executors, options)
                 if store.durable:
                     tasks.start_soon(hive._watch_inbox, name="hivespace inbox")
                 try:
@@ -204,9 +214,9 @@ async def open_hive(
 
 
 async def _lock(store: Store, standby: bool) -> None:
-    began = time.monotonic()
-    while not await to_thread.run_sync(lock_or_wait, store, began, standby):
-        await anyio.sleep(store.poll if standby else RETRY)
+    suitor = Suitor(store, standby)
+    while not await to_thread.run_sync(suitor.attempt):
+        await anyio.sleep(suitor.nap)
 
 
 async def _finally(close: Callable[[], None]) -> None:

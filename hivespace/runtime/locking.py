@@ -1,28 +1,47 @@
 """Becoming a journal's writer."""
 
+import logging
 import time
 
 from hivespace.errors import JournalLocked
 from hivespace.journal.store import Store
 
-RETRY = 0.003
+_RETRY = 0.003
 # A process that posts to a stopped hive is its writer for a moment, and is worth waiting for.
 _PATIENCE = 1.5
+_log = logging.getLogger("hivespace")
 
 
-def lock_or_wait(store: Store, began: float, standby: bool) -> bool:
-    """True if the lock is ours, and False if it is worth trying again."""
-    if store.lock():
-        return True
-    if standby or time.monotonic() < began + _PATIENCE:
+class Suitor:
+    """One process's tries at the lock."""
+
+    def __init__(self, store: Store, standby: bool) -> None:
+        self._store = store
+        self._standby = standby
+        self._began = time.monotonic()
+        self._waited = False
+        self.nap = store.poll if standby else _RETRY
+        """Seconds to leave between tries."""
+
+    def attempt(self) -> bool:
+        """True if the lock is ours, and False if it is worth trying again."""
+        store = self._store
+        if store.lock(self._standby):
+            if self._waited:
+                _log.warning("taking over %s", store.name)
+            return True
+        if not self._standby and time.monotonic() >= self._began + _PATIENCE:
+            raise JournalLocked(
+                f"{store.name} has a writer already. Stop it, reach it with `hivespace post` or "
+                "connect(), or pass standby=True (--standby) to take over when it ends"
+            )
+        if self._standby and not self._waited:
+            self._waited = True
+            _log.warning("%s has a writer; standing by", store.name)
         return False
-    raise JournalLocked(
-        f"{store.name} has a writer already. Stop it, reach it with `hivespace post` or "
-        "connect(), or pass standby=True (--standby) to take over when it ends"
-    )
 
 
 def lock(store: Store, standby: bool = False) -> None:
-    began = time.monotonic()
-    while not lock_or_wait(store, began, standby):
-        time.sleep(store.poll if standby else RETRY)
+    suitor = Suitor(store, standby)
+    while not suitor.attempt():
+        time.sleep(suitor.nap)

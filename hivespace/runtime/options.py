@@ -29,12 +29,20 @@ class HiveOptions(TypedDict, total=False):
     """Start afresh the activations that cannot be resumed, instead of raising `Diverged`."""
     standby: bool
     """Wait to take over from the journal's writer, instead of raising `JournalLocked`."""
-    executor: "Executor | None"
-    """Where plain `work` functions run. Default: threads."""
+    executor: "Executor | str | None"
+    """Where plain `work` functions run: an executor, `processes[:N]` or `dask://HOST:PORT`.
+
+    Default: threads.
+    """
     max_work: int
     """How many pieces of work may run at once. Default: 256."""
     sync_every_turn: bool
     """Sync the journal after each record, not only before something leaves the process."""
+    trace: Any
+    """An OpenTelemetry `TracerProvider`, True for the global one, or False.
+
+    Default: the global one if the program has set it, except in a simulation.
+    """
 
 
 class RunOptions(TypedDict, total=False):

@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterable
 from typing import Any, TypeVar, Unpack
 
-from hivespace.errors import BadInput, ClaimError, Conflict, JournalError
+from hivespace.errors import BadInput, ClaimError, Conflict, JournalError, JournalLocked
 from hivespace.journal import Place, open_store
 from hivespace.journal.store import Store
 from hivespace.records.canonical import decode, encode
@@ -102,9 +102,11 @@ class Remote(History):
                     writer.machine.settle()
                 writer.drain()
             writer.part()
-        except BaseException:
+        except BaseException as error:
             store.unlock()
             self._ledger = catch_up(store, start_before(store, self._kinds))
+            if isinstance(error, JournalLocked):
+                return False  # we froze and were deposed; the request is still in the inbox
             raise
         store.unlock()
         return True

@@ -1,34 +1,46 @@
-"""Where `work` runs on the real clock: the event loop, a thread, or an executor."""
+"""Where `work` runs on the real clock: on the event loop if it is async, else at a venue."""
 
 import inspect
 import math
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Executor
 from typing import Any
 
 import anyio
-from anyio import to_thread
 from anyio.abc import TaskGroup
 
+from hivespace.errors import JournalLocked
 from hivespace.records.mishap import Mishap, mishap_of
+from hivespace.runtime.executors import Executors
+from hivespace.runtime.venue import Relayed, Venue
 from hivespace.scheduler.activation import Pending
 from hivespace.scheduler.floor import Job
+from hivespace.scheduler.leave import Call
 
 Deliver = Callable[[Pending, Any, Mishap | None], None]
+_DOUBT = 0.05  # seconds between asking whether we are still the writer
 
 
 class Workshop:
     def __init__(
-        self, tasks: TaskGroup, capacity: int, executor: Executor | None, deliver: Deliver
+        self,
+        tasks: TaskGroup,
+        capacity: int,
+        executors: Executors,
+        leads: Callable[[], bool],
+        deliver: Deliver,
     ) -> None:
         self._tasks = tasks
         self._capacity = anyio.Semaphore(capacity, fast_acquire=True)
-        self._threads = anyio.CapacityLimiter(math.inf)  # `_capacity` is the only limit
-        self._executor = executor
+        self._executors = executors
+        self._loop = _Loop()
+        self._leads = leads
+        self._halted = False
         self._deliver = deliver
         self._scopes: dict[Pending, anyio.CancelScope] = {}
 
     def start(self, job: Job) -> None:
+        if self._halted:
+            return
         scope = self._scopes[job.wait] = anyio.CancelScope()
         self._tasks.start_soon(self._run, job, scope, name=f"hivespace work {job.call.name}")
 
@@ -36,40 +48,46 @@ class Workshop:
         if scope := self._scopes.get(wait):
             scope.cancel()
 
+    def halt(self) -> None:
+        """Stop all work, and start no more."""
+        self._halted = True
+        for scope in self._scopes.values():
+            scope.cancel()
+
     async def _run(self, job: Job, scope: anyio.CancelScope) -> None:
+        on_loop = inspect.iscoroutinefunction(job.call.inner)
+        venue = self._loop if on_loop else self._executors.venue(job.executor)
         try:
             with scope:
                 await anyio.lowlevel.checkpoint_if_cancelled()
-                async with self._capacity:
-                    self._deliver(job.wait, *await attempt(self._call(job)))
+                # Room first, so that a long queue at one venue holds up no work at another.
+                async with venue.room, self._capacity:
+                    # It may have queued through a freeze, and be another writer's work by now.
+                    while not self._leads():
+                        await anyio.sleep(_DOUBT)
+                    self._deliver(job.wait, *await attempt(_result(venue, job.call)))
+        except JournalLocked:
+            self.halt()
         finally:
             del self._scopes[job.wait]
 
-    async def _call(self, job: Job) -> Any:
-        fn, args, executor = job.call.fn, job.call.args, job.executor or self._executor
-        if inspect.iscoroutinefunction(job.call.inner):
-            return await fn(*args)
-        if executor is not None:
-            return await self._submit(executor, fn, args)
-        # A thread cannot be stopped. It runs on, and its result goes nowhere.
-        value = await self._in_thread(fn, *args)
-        return await value if inspect.isawaitable(value) else value
 
-    async def _submit(self, executor: Executor, fn: Callable[..., Any], args: Any) -> Any:
-        future = executor.submit(fn, *args)
-        try:
-            return await self._in_thread(future.result)
-        finally:
-            future.cancel()
+class _Loop(Venue):
+    async def run(self, call: Call) -> Any:
+        return await call.fn(*call.args)
 
-    async def _in_thread(self, fn: Callable[..., Any], *args: Any) -> Any:
-        return await to_thread.run_sync(fn, *args, abandon_on_cancel=True, limiter=self._threads)
+
+async def _result(venue: Venue, call: Call) -> Any:
+    value = await venue.run(call)
+    return await value if inspect.isawaitable(value) else value
 
 
 async def attempt(work: Awaitable[Any]) -> tuple[Any, Mishap | None]:
     """The value, or what went wrong. Nothing that work raises may take the hive down."""
     try:
         return await work, None
+    except Relayed as relayed:
+        return None, relayed.mishap
     except (Exception, SystemExit) as error:
         return None, mishap_of(error)
     except anyio.get_cancelled_exc_class() as error:

@@ -81,6 +81,7 @@ class Writer:
 
     def drain(self) -> bool:
         """Carry out the requests in the inbox, in order. Each reply commits with its records."""
+        self.store.leads()  # an idle writer has no append to tell it that it is deposed
         pending = self.store.pending() if self.store.durable else []
         for key, text in pending:
             if key not in self._replies:

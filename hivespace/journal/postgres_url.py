@@ -1,0 +1,81 @@
+"""A PostgreSQL journal's URL: libpq's, with three parameters of our own.
+
+A URL that is wrongly written may have its password anywhere, and libpq's messages quote what they
+cannot read. So no message here repeats any part of one that has not been understood.
+"""
+
+import math
+import re
+from urllib.parse import quote, unquote
+
+import attrs
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+from hivespace.errors import BadInput
+from hivespace.records.limits import MAX_NAME
+
+_URL = re.compile(r"(?i:postgres(?:ql)?)://((?:[^@/?]*@)?[^@?]*)(?:\?([^@]*))?")
+_OURS = {"hive": "default", "takeover": "10", "patience": "120"}
+_FORM = (
+    "write postgresql://USER:PASSWORD@HOST:PORT/DATABASE?hive=NAME, "
+    "with any @ / ? & % or space inside a part percent-encoded (%40 for @)"
+)
+
+
+@attrs.frozen
+class Address:
+    name: str
+    """The URL without its secrets."""
+    hive: str
+    takeover: float
+    """Seconds for which this process, as the writer, may be silent before a standby deposes it."""
+    patience: float
+    """Seconds for which a lost connection is tried again."""
+    parameters: dict[str, str] = attrs.field(repr=False)
+
+
+def address_of(url: str) -> Address:
+    parts = _URL.fullmatch(url)
+    if parts is None or not url.isprintable():
+        raise BadInput(f"the journal's URL cannot be read; {_FORM}")
+    ours, theirs = dict(_OURS), []
+    for number, pair in enumerate(filter(None, (parts[2] or "").split("&")), 1):
+        key, _, value = pair.partition("=")
+        if key in ours:
+            ours[key] = unquote(value)
+        elif _parsed(f"postgresql://?{pair}") is not None:
+            theirs.append(pair)
+        else:
+            which = f"number {number}" if "password" in parts[2].lower() else f"{key!r:.80}"
+            raise BadInput(
+                f"the journal's URL has a parameter, {which}, that cannot be used; "
+                f"it takes {', '.join(_OURS)} and those of libpq, each as NAME=VALUE"
+            )
+    parameters = _parsed(f"postgresql://{parts[1]}?{'&'.join(theirs)}")
+    if parameters is None or not re.fullmatch(r"[\d,]*", parameters.get("port", "")):
+        raise BadInput(f"the journal's URL cannot be read; {_FORM}")
+    hive = ours["hive"]
+    if not hive.strip() or len(hive) > MAX_NAME or not hive.isprintable():
+        raise BadInput(f"hive= in the journal's URL is a name of 1 to {MAX_NAME} characters")
+    bare = re.sub(r"^([^:@]*):[^@]*@", r"\1@", parts[1])
+    name = f"postgresql://{bare}?hive={quote(hive)}"
+    takeover, patience = _seconds(ours, "takeover", 1), _seconds(ours, "patience", 0)
+    return Address(name, hive, takeover, patience, parameters)
+
+
+def _parsed(url: str) -> dict[str, str] | None:
+    try:
+        return {key: str(value) for key, value in conninfo_to_dict(url).items()}
+    except (psycopg.Error, ValueError):
+        return None
+
+
+def _seconds(given: dict[str, str], key: str, least: float) -> float:
+    try:
+        seconds = float(given[key])
+    except ValueError:
+        seconds = math.nan
+    if not seconds >= least:
+        raise BadInput(f"{key}= in the journal's URL is a number of seconds, {least} or more")
+    return seconds

@@ -1,0 +1,178 @@
+"""From `executor=` to a venue. One named by text is the hive's own; an `Executor` is borrowed."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable
+from concurrent.futures import BrokenExecutor, Executor
+from typing import Any
+
+import anyio
+
+from hivespace.errors import BadInput
+from hivespace.records.mishap import scrub
+from hivespace.runtime.venue import Venue, WorkerLost
+from hivespace.scheduler.leave import Call
+
+MAX_PROCESSES = 1_024
+_FORMS = "threads, processes, processes:N or dask://HOST:PORT"
+
+
+class Executors:
+    """The venues of one hive. Actors that name the same executor share it."""
+
+    def __init__(self, default: Executor | str | None) -> None:
+        self._default = "threads" if default is None else default
+        self._venues: dict[object, Venue] = {}
+
+    async def open(self, chosen: Iterable[Executor | str | None]) -> None:
+        """Check these, and connect to them, so that a mistake costs no entry an attempt."""
+        for executor in chosen:
+            if self._key(executor) not in self._venues:
+                try:
+                    await self.venue(executor).open()
+                except BadInput:
+                    self._venues.pop(self._key(executor), None)
+                    raise
+
+    def venue(self, executor: Executor | str | None) -> Venue:
+        key = self._key(executor)
+        if key not in self._venues:
+            self._venues[key] = (
+                _named(key) if isinstance(key, str) else _borrowed(self._or(executor))
+            )
+        return self._venues[key]
+
+    async def close(self) -> None:
+        with anyio.CancelScope(shield=True):
+            while self._venues:
+                await self._venues.popitem()[1].close()
+
+    def _or(self, executor: Executor | str | None) -> Any:
+        return self._default if executor is None else executor
+
+    def _key(self, executor: Executor | str | None) -> object:
+        chosen = self._or(executor)
+        return chosen if isinstance(chosen, str) else id(chosen)
+
+
+def _named(name: str) -> Venue:
+    if name == "threads":
+        return Venue()
+    if pool := re.fullmatch(r"processes(?::(\d{1,9}))?", name):
+        from hivespace.runtime.processes import Processes
+
+        size = int(pool[1] or _cores())
+        if not 1 <= size <= MAX_PROCESSES:
+            raise BadInput(f"the executor {name} must have 1 to {MAX_PROCESSES:,} processes")
+        return Processes(size)
+    dask = re.fullmatch(r"dask://((?:[\w.-]+|\[[\da-fA-F:]+\]):(\d{1,5}))/?", name)
+    if dask and int(dask[2]) < 2**16:
+        try:
+            from hivespace.runtime.cluster import Cluster
+        except ImportError as error:
+            raise BadInput(
+                f"a dask:// executor needs hivespace's `dask` extra, which is missing: {error}"
+            ) from None
+        return Cluster(dask[1])
+    raise BadInput(f"there is no executor {scrub(name)!r:.80}; give {_FORMS}")
+
+
+def _borrowed(executor: object) -> Venue:
+    if not isinstance(executor, Executor):
+        raise BadInput(
+            f"an executor is a concurrent.futures.Executor or one of {_FORMS}, "
+            f"not a {type(executor).__name__}"
+        )
+    if _is(executor, "concurrent.futures.process", "ProcessPoolExecutor"):
+        return _StandardPool(executor)
+    if _is(executor, "distributed.cfexecutor", "ClientExecutor"):
+        return _DaskExecutor(executor)
+    return _Borrowed(executor)
+
+
+class _Borrowed(Venue):
+    def __init__(self, executor: Executor) -> None:
+        super().__init__(getattr(executor, "_max_workers", None))
+        self._executor = executor
+
+    async def run(self, call: Call) -> Any:
+        return await self._submit(self._executor, call.fn, *call.args)
+
+    async def _submit(
+        self, executor: Executor, fn: Callable[..., Any], *args: Any, **options: Any
+    ) -> Any:
+        future = executor.submit(fn, *args, **options)
+        try:
+            return await self._in_thread(future.result)
+        finally:
+            future.cancel()
+
+
+class _DaskExecutor(_Borrowed):
+    async def run(self, call: Call) -> Any:
+        from hivespace.runtime.cluster import key_for
+        from hivespace.runtime.parcel import Parcel, perform
+
+        parcel = await self._in_thread(Parcel, call)
+        answer = await self._submit(self._executor, perform, parcel.data, key=key_for(call))
+        return parcel.result(answer)
+
+
+class _StandardPool(_Borrowed):
+    """One lost worker breaks a `ProcessPoolExecutor` for good, so a pool like it takes over."""
+
+    def __init__(self, pool: Any) -> None:
+        super().__init__(pool)
+        self._given = pool
+
+    async def run(self, call: Call) -> Any:
+        from hivespace.runtime.parcel import Parcel, perform
+
+        # By name where that works, so that what the pool's initializer set up is there.
+        parcel = await self._in_thread(Parcel, call, _importable(call.inner))
+        pool = self._executor
+        try:
+            return parcel.result(await self._submit(pool, perform, parcel.data))
+        except BrokenExecutor:
+            if self._executor is pool:
+                self._executor = self._another(self._given._max_workers)
+        # All that was in the pool has failed, whichever was to blame. Alone, only that one will.
+        alone = self._another(1)
+        try:
+            return parcel.result(await self._submit(alone, perform, parcel.data))
+        except BrokenExecutor:
+            raise WorkerLost(f"the process that ran {call.name} died") from None
+        finally:
+            alone.shutdown(wait=False)
+
+    async def close(self) -> None:
+        if self._executor is not self._given:
+            self._executor.shutdown(wait=False, cancel_futures=True)
+
+    def _another(self, size: int) -> Executor:
+        from concurrent.futures import ProcessPoolExecutor
+
+        old = self._given
+        settings = old._mp_context, old._initializer, old._initargs
+        return ProcessPoolExecutor(size, *settings, max_tasks_per_child=old._max_tasks_per_child)
+
+
+def _is(thing: object, module: str, name: str) -> bool:
+    """`isinstance`, with no import: if the module is not loaded, nothing is of its class."""
+    return module in sys.modules and isinstance(thing, getattr(sys.modules[module], name))
+
+
+def _importable(fn: Callable[..., Any]) -> bool:
+    """False for a function of a team's file that had to be loaded under another name."""
+    name = getattr(fn, "__module__", None) or ""
+    module = sys.modules.get(name)
+    if module is None or module.__spec__ is not None or name == "__main__":
+        return True
+    return os.path.basename(getattr(module, "__file__", "")) == f"{name}.py"
+
+
+def _cores() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,0 +1,138 @@
+"""Work, wrapped up for another process, and its result on the way back.
+
+A worker has the installed packages, but not the team's file. So functions and classes from a loose
+file, one that is neither installed nor in a package, travel by value. The journal has no part in
+this: what is unpickled is only ever the answer of a worker that the user chose.
+"""
+
+import contextlib
+import functools
+import io
+import pickle
+import site
+import sys
+import sysconfig
+import threading
+import types
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import cloudpickle  # type: ignore[import-untyped]
+
+from hivespace.errors import BadInput
+from hivespace.records.mishap import Mishap, mishap_of, scrub
+from hivespace.runtime.venue import Relayed
+from hivespace.scheduler.leave import Call
+
+_Cached = type(functools.cache(len))
+_registry = threading.Lock()  # cloudpickle has one list of what goes by value, for the process
+
+
+class Parcel:
+    def __init__(self, call: Call, by_name: bool = False) -> None:
+        """With `by_name` the worker is known to have our files, so plain pickle is tried first."""
+        self._classes: list[type] = []
+        ways = [self._by_name, self._by_value] if by_name else [self._by_value, self._by_name]
+        errors = []
+        for way in ways:
+            try:
+                self.data = way(call)
+                return
+            except Exception as error:
+                errors.append(error)
+        raise BadInput(
+            f"{call.name} and its arguments cannot be sent to another process: {errors[0]}"
+        ) from errors[0]
+
+    def result(self, answer: bytes) -> Any:
+        """The value that `perform` gave. Raises `Relayed`."""
+        value, mishap = _Unwrapper(answer, self._classes).load()
+        if mishap is not None:
+            raise Relayed(Mishap(*map(scrub, mishap)))  # the worker knows only its own secrets
+        return value
+
+    def _by_name(self, call: Call) -> bytes:
+        return pickle.dumps((call.fn, call.args, []))
+
+    def _by_value(self, call: Call) -> bytes:
+        out = io.BytesIO()
+        with _registry, contextlib.ExitStack() as undo:
+            wrapper = _Wrapper(out, undo)
+            # The list is pickled last, by when it holds every class that the call mentions.
+            wrapper.dump((call.fn, call.args, wrapper.classes))
+        self._classes = wrapper.classes
+        return out.getvalue()
+
+
+def perform(data: bytes) -> bytes:
+    """In the worker: do the work."""
+    out = io.BytesIO()
+    try:
+        fn, args, classes = pickle.loads(data)
+        _Answerer(out, classes).dump((fn(*args), None))
+    except (Exception, SystemExit) as error:
+        return pickle.dumps((None, tuple(mishap_of(error))))
+    return out.getvalue()
+
+
+class _Wrapper(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, out: io.BytesIO, undo: contextlib.ExitStack) -> None:
+        super().__init__(out)
+        self._undo = undo
+        self.classes: list[type] = []
+
+    def reducer_override(self, thing: Any) -> Any:
+        if isinstance(thing, types.ModuleType):
+            self._include(thing.__name__)
+        elif isinstance(thing, type | types.FunctionType):
+            by_value = self._include(thing.__module__) or "<locals>" in thing.__qualname__
+            if by_value and isinstance(thing, type):
+                self.classes.append(thing)
+        elif isinstance(thing, _Cached) and self._include(thing.__module__):
+            return _cached, (thing.__wrapped__, thing.cache_parameters())
+        return super().reducer_override(thing)
+
+    def _include(self, name: str) -> bool:
+        """Have a module go by value, if it is a loose file. True if it is."""
+        module = sys.modules.get(name)
+        if name == "__main__":
+            return True
+        if module is None or module.__package__ or not _loose(getattr(module, "__file__", None)):
+            return False
+        if name not in cloudpickle.list_registry_pickle_by_value():
+            cloudpickle.register_pickle_by_value(module)
+            self._undo.callback(cloudpickle.unregister_pickle_by_value, module)
+        return True
+
+
+class _Answerer(pickle.Pickler):
+    """A class that came by value goes back as a number, so the handler gets its own class."""
+
+    def __init__(self, out: io.BytesIO, classes: list[type]) -> None:
+        super().__init__(out)
+        self._numbers = {id(cls): number for number, cls in enumerate(classes)}
+
+    def persistent_id(self, thing: Any) -> int | None:
+        return self._numbers.get(id(thing))
+
+
+class _Unwrapper(pickle.Unpickler):
+    def __init__(self, answer: bytes, classes: list[type]) -> None:
+        super().__init__(io.BytesIO(answer))
+        self._classes = classes
+
+    def persistent_load(self, number: int) -> type:
+        return self._classes[number]
+
+
+@functools.cache
+def _loose(file: str | None) -> bool:
+    if file is None or not file.lower().endswith(".py"):
+        return False
+    installed = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+    return not any(Path(file).resolve().is_relative_to(Path(top).resolve()) for top in installed)
+
+
+def _cached(fn: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(fn)
