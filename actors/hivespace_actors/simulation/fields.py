@@ -44,8 +44,6 @@ def _resembles_after(name: str) -> bool:
 
 
 def add_step(steps: list[Step], id: object, duration: object, after: object, place: str) -> None:
-    if len(steps) == MAX_TASKS:
-        raise Unreadable(f"there are more than {MAX_TASKS:,} tasks, which is the limit")
     name = task_id(id)
     steps.append(Step(name, _seconds(name, duration), task_ids(after), place=place))
 

@@ -5,14 +5,13 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from itertools import islice
 
 from hivespace import BadInput
 
 from .fields import Unreadable, add_step, check_names, field_name
 from .spreadsheet import read_csv
 from .wfformat import read_wfformat
-from .workload import MAX_TASKS, Step, Workload, shown
+from .workload import Step, Workload, shown, within_limit
 
 MAX_BYTES = 256 * 2**20
 MAX_VALUES = 20_000_000
@@ -67,14 +66,14 @@ def _encoding(data: bytes) -> str:
 
 def _read_json(name: str, text: str) -> list[Step]:
     found = _json_values(name, text.replace("\r\n", "\n").replace("\r", "\n"))
-    values = list(islice(found, MAX_TASKS + 1))
+    values = within_limit(name, found)
     if len(values) == 1:
         only = values[0][1]
         if isinstance(only, dict) and "workflow" in only and "duration" not in only:
             return read_wfformat(name, only)
         if isinstance(only, list):
             values = [
-                (f"item {number}", item) for number, item in enumerate(only[: MAX_TASKS + 1], 1)
+                (f"item {number}", item) for number, item in enumerate(within_limit(name, only), 1)
             ]
     steps: list[Step] = []
     for place, value in values:

@@ -189,9 +189,8 @@ def load_scenario(path: str | None, flags: Mapping[str, Any], *, drawn: bool) ->
     values |= {name: _parsed(name, value, flag_of(name)) for name, value in given.items()}
 
     if ("file" in values) == ("generate" in values):
-        raise BadInput(
-            "name one workload: a file of tasks, or --generate with one of " + ", ".join(SHAPES)
-        )
+        how = f"{path}: set either file or" if path else "name one workload: a file of tasks, or"
+        raise BadInput(f"{how} {'' if path else '--'}generate, one of {', '.join(SHAPES)}")
     for name in _OF_GENERATORS:
         if "file" in values and name in values:
             raise BadInput(

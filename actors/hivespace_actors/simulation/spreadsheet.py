@@ -10,7 +10,7 @@ from itertools import islice
 from hivespace import BadInput
 
 from .fields import Unreadable, add_step, check_names, field_name
-from .workload import MAX_TASKS, Step, shown
+from .workload import Step, shown, within_limit
 
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 50
@@ -40,7 +40,7 @@ def _table(name: str, text: str) -> tuple[str, Row, list[Row]]:
             if "id" in names and "duration" in names:
                 below = _rows(name, text, separator, strict=True, skip=line)
                 tasks = (row for row in below if row[1] != cells)
-                return separator, (line, names), list(islice(tasks, MAX_TASKS + 1))
+                return separator, (line, names), within_limit(name, tasks)
     first = next((line for line in text[:10_000].splitlines() if line.strip()), "")
     raise BadInput(
         f"{name}, line 1: no header names the columns 'id' and 'duration' (the file starts with "

@@ -9,7 +9,7 @@ from attrs import evolve
 from hivespace import BadInput
 
 from .fields import Unreadable, add_step, task_id, task_ids
-from .workload import Step, shown
+from .workload import Step, shown, within_limit
 
 Json = dict[str, Any]
 
@@ -93,7 +93,7 @@ def _objects(name: str, document: Json, path: str) -> Iterator[tuple[str, Json]]
         found = found.get(key) if isinstance(found, dict) else None
     if not isinstance(found, list):
         raise BadInput(f"{name}, {path}: WfFormat has a list of tasks here, and this file has none")
-    for index, task in enumerate(found):
+    for index, task in enumerate(within_limit(name, found)):
         if not isinstance(task, dict):
             raise BadInput(f"{name}, {path}[{index}]: a task must be an object, not {shown(task)}")
         yield f"{path}[{index}]", task

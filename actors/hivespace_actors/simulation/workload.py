@@ -1,12 +1,15 @@
 """A task graph, checked and put in an order that can be posted."""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import TypeVar
 
 from attrs import field, frozen
 
 from hivespace import BadInput
 
+T = TypeVar("T")
 MAX_TASKS = 1_000_000
 MAX_SECONDS = 1e9
 MICRO = 1_000_000
@@ -51,6 +54,14 @@ class Workload:
             total += length
             ends[step.id] = length + max([micros(step.arrival), *(ends[p] for p in step.after)])
         return cls(name, ordered, total / MICRO, max(ends.values()) / MICRO)
+
+
+def within_limit(name: str, tasks: Iterable[T]) -> list[T]:
+    """The items of a file that stand for tasks, counted before any is looked into."""
+    listed = list(islice(tasks, MAX_TASKS + 1))
+    if len(listed) > MAX_TASKS:
+        raise BadInput(f"{name}: it holds more than the limit of {MAX_TASKS:,} tasks")
+    return listed
 
 
 def micros(seconds: float) -> int:

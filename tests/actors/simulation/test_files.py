@@ -108,7 +108,9 @@ def test_a_file_past_the_size_limit_is_refused_unread(saved):
         simulated(path)
 
 
-def test_a_file_of_too_many_values_is_refused_unparsed(saved):
+def test_a_file_of_too_many_tasks_or_values_is_refused_unchecked(saved):
+    with pytest.raises(BadInput, match="more than the limit of 1,000,000 tasks"):
+        simulated(saved({"workflow": {"tasks": [0] * 1_000_001}}))
     with pytest.raises(BadInput, match="more than the limit of 20,000,000 values"):
         simulated(saved("[[" + "," * 20_000_000))
 
@@ -132,6 +134,7 @@ def test_a_scenario_names_its_tasks_from_its_own_folder_and_flags_override_it(sa
         ("noise = nan", "noise must be"),
         ("workers = [1, true]", "workers must be a number from 1"),
         ("[costs]\nnoise = 1", "settings stand at the top of the file"),
+        ("noise = 1", "set either file or generate"),
         ("noise = ", "this is not valid TOML"),
         ("a" + ".a" * 10_000 + " = 1", "larger than the limit of 16 KiB"),
     ],
