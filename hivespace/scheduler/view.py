@@ -9,9 +9,10 @@ from typing import Any, TypeVar, overload
 
 import attrs
 
+from hivespace.board.board import Board
 from hivespace.board.fold import Fold
 from hivespace.board.lifecycle import STATES, State
-from hivespace.board.pattern import ANY, Like, Pattern, patterns_of
+from hivespace.board.pattern import ANY, Like, Pattern, matches, patterns_of
 from hivespace.board.search import find, tally
 from hivespace.errors import BadInput
 from hivespace.records.entry import GENERAL, Entry, readable
@@ -23,6 +24,7 @@ from hivespace.scheduler.policy import Bid, Hide
 T = TypeVar("T")
 Ref = Entry[Any] | int
 by_seq = attrgetter("seq")
+_FEW = 16
 
 
 @attrs.frozen
@@ -142,8 +144,7 @@ class View:
         if cached[0] != ledger.board.size:
             # Out of the cache while it changes: a reducer that raises may leave it half updated.
             ledger.folds.pop(fold, None)
-            runs = [find(ledger.board, p, None, since=cached[0]) for p in fold.patterns]
-            for entry in merged(runs):
+            for entry in _news(ledger.board, fold.patterns, cached[0]):
                 if fold.private or entry.audience is None:
                     cached[1] = fold.reducer(cached[1], entry)
             cached[0] = ledger.board.size
@@ -263,6 +264,14 @@ class View:
         if self.entry(seq) is None:
             raise BadInput(f"{where}: there is no entry {seq} that this reader can see")
         return seq
+
+
+def _news(board: Board, patterns: tuple[Pattern[Any], ...], since: int) -> Iterator[Entry[Any]]:
+    """Matches later than `since`. A few new entries are quicker to test than to look up."""
+    if board.size - since > _FEW:
+        return merged([find(board, pattern, None, since=since) for pattern in patterns])
+    entries = map(board.entry, range(since + 1, board.size + 1))
+    return (e for e in entries if any(matches(pattern, e, None) for pattern in patterns))
 
 
 def seq_of(entry: Ref) -> int:
