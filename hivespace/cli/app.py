@@ -4,9 +4,10 @@ import os
 import sys
 from importlib import metadata
 from pkgutil import resolve_name
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 from hivespace.cli.terminal import plain
 from hivespace.errors import Diverged, HiveError
@@ -50,9 +51,22 @@ def _fail(error: Exception, status: int) -> NoReturn:
     sys.exit(status)
 
 
+class _Discreet(TyperGroup):
+    """A usage error repeats the argument, which may be a URL with a password."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            if hasattr(error, "format_message"):  # its class has moved between Typer's versions
+                vars(error)["message"] = scrub(vars(error)["message"])
+            raise
+
+
 def _build(wanted: str) -> typer.Typer:
     """Only the command that is asked for is imported, so that each starts quickly."""
     app = typer.Typer(
+        cls=_Discreet,
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,  # they would print locals, and so perhaps secrets

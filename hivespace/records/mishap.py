@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL", re.IGNORECASE)
 _SHORTEST_SECRET = 8  # a shorter value, such as "1" or "true", would match innocent text
-_URL_PASSWORD = re.compile(r"(://[^/:@\s]{0,200}:)[^@/\s]{1,500}@")
+# One slash is what is left of a URL that was taken for a path.
+_URL_PASSWORD = re.compile(r"(://?[^/:@\s]{0,200}:)[^/\s]{1,500}@")
+_QUERY_PASSWORD = re.compile(r"([?&]\w{0,20}password=)[^&\s]+")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")  # differs in every process, and so would the digest
 _LONGEST = 20_000
 
@@ -29,4 +31,4 @@ def scrub(text: str) -> str:
     for name in os.environ:
         if _SECRET_NAME.search(name) and len(secret := os.environ[name]) >= _SHORTEST_SECRET:
             text = text.replace(secret, "***")
-    return _URL_PASSWORD.sub(r"\1***@", text)
+    return _QUERY_PASSWORD.sub(r"\1***", _URL_PASSWORD.sub(r"\1***@", text))
