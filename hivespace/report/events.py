@@ -46,21 +46,24 @@ def _tally(cue: Any) -> Event | None:
         return None
     episode = cue.get("episode")
     quorum = episode.get("quorum") if type(episode) is dict else None
+    threshold = quorum[:1] if type(quorum) is list else []
     return {
         "standings": list(standings.items()),
         "phase": text_of(cue.get("phase", "")) + (" (blind)" if cue.get("blind") else ""),
-        "quorum": quorum if _numbers(quorum) else [],
+        "quorum": threshold if _numbers(threshold) else [],
     }
 
 
-def _numbers(items: Any) -> bool:
-    return type(items) is list and all(type(n) in (int, float) and abs(n) < 1e300 for n in items)
+def _numbers(items: list[Any]) -> bool:
+    return all(type(n) in (int, float) and abs(n) < 1e300 for n in items)
 
 
 def wait_event(wait: Pending) -> Event:
     event = {"kind": wait.kind, "about": wait.describe()}
     if wait.kind in ("refer", "approve") and wait.detail[0]:
         event["entry"] = wait.detail[0]
+    if wait.kind == "refer":
+        event["desk"] = wait.detail[1]
     return event
 
 

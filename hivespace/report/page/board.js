@@ -31,7 +31,7 @@ export class Board {
     const used = (level) => desks.some((desk) => run.cells.get(desk.name).has(level));
     const levels = run.summary.levels.filter(used).reverse();
     this.#found = this.#hidden = 0;
-    byId("board").style.setProperty("--desks", desks.length || 1);
+    byId("board").style.gridTemplateColumns = `auto ${this.#columns(desks)}`;
     fill(
       byId("board"),
       desks.length > 0 && h("div.corner"),
@@ -46,6 +46,12 @@ export class Board {
     const turns = sieve.narrowed ? `. The log has ${count(sieve.turns.length, "matching turn")}` : "";
     const noun = sieve.narrowed ? "matching entry" : "entry";
     return `${count(this.#found, noun)} ${moment}${hidden}${turns}`;
+  }
+
+  /** A desk that ends up with few entries gets a narrow column. */
+  #columns(desks) {
+    const fullest = ({ name }) => Math.max(...[...this.#page.run.cells.get(name).values()].map((all) => all.length));
+    return desks.map((desk) => `minmax(210px, ${fullest(desk) > 3 ? 3 : 1}fr)`).join(" ");
   }
 
   #heading({ name, policy }) {

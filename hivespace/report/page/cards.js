@@ -58,7 +58,7 @@ export function card({ place, sieve }, entry) {
 function briefFields(fields) {
   return telling(fields)
     .slice(0, CARD_FIELDS)
-    .map(([name, text]) => [name && h("i", `${name} `), oneLine(text, 200), " "]);
+    .map(([name, text]) => [h("span", name && h("i", `${name} `), oneLine(text, 200)), " "]);
 }
 
 export function fieldList(fields) {

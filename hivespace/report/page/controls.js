@@ -65,7 +65,7 @@ export class Controls {
       byId("position"),
       h("b", `Turn ${figure(place.turn)}`),
       h("span", ` of ${figure(run.last)}`),
-      h("span.clock", ` · ${duration(turn.time)}`),
+      run.end > 0 && h("span.clock", ` · ${duration(turn.time)}`),
     );
     for (const button of document.querySelectorAll("[data-tab]")) {
       button.setAttribute("aria-pressed", button.dataset.tab === place.tab);

@@ -19,7 +19,7 @@ export function entryDetails(page, entry) {
       "header",
       back,
       h("h2", `#${entry.seq} `, h("span.who", entry.kind), " ", badge(stateAt(entry, place.turn))),
-      h("p.quiet", `by ${entry.author} · ${entry.desk} / ${entry.level} · ${duration(entry.time)} in`),
+      h("p.quiet", `by ${entry.author} · ${entry.desk} / ${entry.level} `, entry.time > 0 && `· ${duration(entry.time)} in`),
     ),
     section("Value", fieldList(entry.fields)),
     section("Terms", terms(entry)),

@@ -2,6 +2,8 @@
 
 const NUMBER = new Intl.NumberFormat("en");
 const ROUNDED = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+const SELF_EVIDENT = /^(|name|title|text|gist|question)$/; // fields that need no label
+const DATA = /^([[{]|-?\d[\d.e+-]*$|true$|false$)/;
 const EMPTY = new Set(["", "null", "[]", "{}"]);
 
 export const figure = (number) => NUMBER.format(number);
@@ -27,12 +29,11 @@ export const cut = (text, most) => (text.length > most ? `${text.slice(0, most -
  * this is a guess: names, then prose, then the rest.
  */
 export function telling(fields) {
-  const rank = ([name, text]) => {
-    if (/^(|name|title|text|gist|question)$/.test(name)) return 0;
-    return /^([[{]|-?\d[\d.e+-]*$|true$|false$)/.test(text) ? 2 : 1;
-  };
-  const filled = fields.filter(([name, text]) => !name || !EMPTY.has(text));
-  return filled.sort((a, b) => rank(a) - rank(b));
+  const rank = ([name, text]) => (SELF_EVIDENT.test(name) ? 0 : DATA.test(text) ? 2 : 1);
+  return fields
+    .filter(([name, text]) => !name || !EMPTY.has(text))
+    .sort((a, b) => rank(a) - rank(b))
+    .map((field, index) => (index === 0 && rank(field) === 0 ? ["", field[1]] : field));
 }
 
 export const oneLine = (text, most) => cut(text.slice(0, 4 * most).replace(/\s+/g, " "), most);
@@ -40,7 +41,7 @@ export const oneLine = (text, most) => cut(text.slice(0, 4 * most).replace(/\s+/
 /** A few words that stand for an entry. */
 export function gist(entry) {
   const [name, text] = telling(entry.fields)[0] ?? ["", ""];
-  return oneLine(name && !/^\p{L}/u.test(text) ? `${name} ${text}` : text, 120);
+  return oneLine(name && DATA.test(text) ? `${name} ${text}` : text, 120);
 }
 
 /** A round distance between marks on an axis, of at least `least`. */

@@ -2,38 +2,51 @@
 
 import { entryLink, linked, some, turnLink } from "./cards.js";
 import { byId, fill, h } from "./dom.js";
-import { count, cut, duration, figure, gist } from "./format.js";
+import { cut, duration, figure, gist } from "./format.js";
 
 const MOST_LISTED = 100;
 
 export function drawOutcome({ run }, live) {
   const { summary, failures } = run;
-  const running = live && summary.reason === "interrupted";
   const [headline, ...story] = (summary.note ?? "").trim().split("\n");
   byId("note").hidden = !headline;
   fill(
     byId("note"),
     h("h2", linked(run, headline)),
-    story.length > 0 && h("pre.code", { tabindex: 0 }, linked(run, story.join("\n"))),
+    story.length > 0 && h("pre.code", { tabindex: 0 }, story.map((line) => storyLine(run, line))),
   );
-  const verdict = running ? "running" : summary.ok ? "ok" : "not ok";
+  const [verdict, reason, detail] = judgement(run, live);
   byId("outcome").dataset.verdict = verdict;
   fill(
     byId("outcome"),
     h(
       "div.verdict",
-      h("span.reason", running ? "running" : summary.reason),
-      h("h2", running ? "the run has not said that it stopped" : linked(run, summary.detail)),
+      h("span.reason", reason),
+      h("h2", linked(run, detail), " ", verdict.endsWith("ok") && h("span.badge", verdict)),
     ),
     figures(run),
     (failures.length > 0 || summary.blockers.length + summary.unfinished.length > 0) &&
       h(
         "div.leftovers",
         listed("In the way", summary.blockers, (blocker) => linked(run, blocker)),
-        listed("Failures, latest first", failures.toReversed(), failureLine),
+        listed("Failures", failures.toReversed(), failureLine),
         listed("Unfinished", summary.unfinished, (seq) => entryLine(run.entries[seq])),
       ),
   );
+}
+
+function judgement({ summary: { ok, reason, detail, note }, last }, live) {
+  if (live && reason === "interrupted") return ["running", "running", "no outcome yet"];
+  // Whoever wrote a note is the judge: to a run, stopping at a bug is just a condition met.
+  if (note && reason === "until") return ["noted", "stopped", `after turn ${last}`];
+  return [ok ? (note ? "noted" : "ok") : "not ok", reason, detail];
+}
+
+/** A number that begins a line is a turn's, as in `hivespace log`. */
+function storyLine(run, line) {
+  const [, indent, number, rest] = line.match(/^( *)(\d+)(  .*)/) ?? [];
+  if (!run.turns[number]) return [linked(run, line), "\n"];
+  return [indent, h("a", { href: `#turn=${number}` }, number), linked(run, rest), "\n"];
 }
 
 function figures({ summary, failures, entries, last }) {
@@ -53,7 +66,7 @@ function figures({ summary, failures, entries, last }) {
 
 function listed(title, items, show) {
   const lines = some(items, MOST_LISTED, (item) => h("p", show(item)));
-  return items.length > 0 && h("section", h("h3", title), h("div.lines", lines));
+  return items.length > 0 && h("section", h("h3", `${title} · ${figure(items.length)}`), h("div.lines", lines));
 }
 
 function failureLine({ of, turn, actor, entry, attempt, error, message }) {
@@ -61,7 +74,7 @@ function failureLine({ of, turn, actor, entry, attempt, error, message }) {
     turnLink(of ?? turn),
     ` ${actor}`,
     entry && [" on ", entryLink(entry)],
-    attempt > 1 && `, after ${count(attempt - 1, "attempt")}`,
+    attempt > 1 && `, attempt ${attempt}`,
     ": ",
     h("b", error),
     ` ${cut(message, 300)}`,

@@ -1,7 +1,7 @@
 // Painting the timeline. The work for a frame follows the pixels in sight, not the run's length.
 
 import { visible } from "./dom.js";
-import { gist } from "./format.js";
+import { cut, gist } from "./format.js";
 import { firstWhere } from "./run.js";
 
 export const RULER = 24;
@@ -73,7 +73,7 @@ export class Painter {
       this.#text("ink", track.actor, 0, y, gutter - (copies > 1 ? 30 : 8));
       this.#pen.font = `11px ${this.#view.colours.font}`;
     }
-    const copy = String(track.copy + 1);
+    const copy = String(track.copy);
     if (copies > 1) this.#text("quiet", copy, gutter - 8 - this.#pen.measureText(copy).width, y);
   }
 
@@ -89,13 +89,11 @@ export class Painter {
       this.#absence(turn, y, crowded);
     });
     const wide = this.#turnWidth;
-    for (const [index, turn] of turns.entries()) {
-      const at = x(axis.at(turn));
-      // Ticks that touch would paint over the waits that they are there to divide.
-      const room = Math.min(...[turns[index - 1], turns[index + 1]].map((other) =>
-        other ? Math.abs(x(axis.at(other)) - at) : Infinity));
-      const tall = room < 2 * GRAIN && wide < GRAIN ? 3 : row - 8;
-      this.#rect("ink", at - wide / 2, y - row / 2 + 4, wide, tall, wide > 4 ? 2 : 0);
+    // So many full ticks would paint over the waits that they are there to divide.
+    const dense = wide < GRAIN && turns.length > this.#view.width / 12;
+    const [top, tall] = dense ? [y - row / 2 + 3, 3] : [y - row / 2 + 4, row - 8];
+    for (const turn of turns) {
+      this.#rect("ink", x(axis.at(turn)) - wide / 2, top, wide, tall, wide > 4 ? 2 : 0);
     }
     for (const entry of this.#inSight(track.posts)) this.#diamond(x(axis.at(entry)), y);
     for (const failure of this.#inSight(track.failures)) this.#cross(x(axis.at(failure)), y);
@@ -133,29 +131,32 @@ export class Painter {
       return;
     }
     const reach = (value) => Math.min(width + 10, x(value)) - from;
-    if (turn.next) this.#rect("quiet", from, y, reach(axis.at(turn.next)), 1);
     const endOf = ({ ending }) => (ending ? axis.endOf(ending) : axis.span(this.#run));
     const longest = waits.length > 1 ? waits.toSorted((a, b) => endOf(b) - endOf(a)) : waits;
+    if (turn.next) {
+      const ready = Math.max(0, reach(endOf(longest[0])));
+      this.#rect("quiet", from + ready, y, reach(axis.at(turn.next)) - ready, 1);
+    }
     const stripes = Math.min(waits.length, MOST_STRIPES);
     longest.slice(0, stripes).forEach((wait, index) => {
       const [top, long] = [y - tall / 2 + (index * tall) / stripes, reach(endOf(wait))];
       const shape = wait.ending?.problem ? "failure" : wait.shape;
-      const passive = wait.kind !== "work" && wait.kind !== "sleep";
       const alpha = this.#pen.globalAlpha;
-      if (passive || wait.ending?.problem) this.#pen.globalAlpha *= 0.45;
+      if (!wait.busy || wait.ending?.problem) this.#pen.globalAlpha *= 0.45;
       this.#rect(shape, from, top, long, tall / stripes - (stripes > 1), long > 8 ? 2 : 0);
       this.#pen.globalAlpha = alpha;
       if (stripes === 1 && long > 44 && tall > 11) {
-        const left = Math.max(from, gutter) + this.#turnWidth / 2 + 4;
+        const left = Math.max(from, gutter) + Math.max(8, this.#turnWidth / 2 + 4);
         this.#text("on-bar", this.#caption(turn, wait), left, y + 0.5, from + long - left - 6);
       }
     });
   }
 
   #caption(turn, wait) {
+    if (wait.desk) return `asks ${wait.desk}`;
     const trigger = this.#run.entries[turn.trigger.at(-1)];
-    const named = trigger && wait.kind === "work" && this.#page.sieve.sees(trigger);
-    return named ? `${wait.about.slice("work ".length)} · ${gist(trigger)}` : wait.about;
+    const named = trigger && this.#page.sieve.sees(trigger);
+    return named && wait.busy ? `#${trigger.seq} ${gist(trigger)}` : wait.about;
   }
 
   #referrals() {
@@ -265,8 +266,9 @@ export class Painter {
   #text(colour, words, x, y, room = Infinity) {
     const pen = this.#pen;
     let text = visible(words);
-    const needed = pen.measureText(text).width;
-    if (needed > room) text = `${text.slice(0, Math.max(1, (text.length * room) / needed - 1.5))}…`;
+    for (let needed; text.length > 2 && (needed = pen.measureText(text).width) > room; ) {
+      text = cut(text, Math.max(2, Math.floor((text.length * room) / needed)));
+    }
     pen.fillStyle = this.#view.colours[colour];
     pen.fillText(text, x, y);
   }

@@ -141,6 +141,7 @@ export class Run {
   #wait(wait) {
     wait.ending = null;
     wait.shape = wait.kind === "observe" || wait.kind === "claim" ? "wait" : wait.kind;
+    wait.busy = wait.kind === "work" || wait.kind === "sleep"; // else it waits on somebody else
     this.waits.push(wait);
     attach(this.turns[wait.turn], "waits", wait);
     if (wait.kind === "refer" && wait.entry) this.referrals.push(wait);

@@ -25,20 +25,23 @@ export class Standings {
     if (this.#version !== run.version) {
       this.#version = run.version;
       this.#charts = [...run.tallies].map(([desk, turns]) => survey(desk, turns));
+      // An option has one colour at every desk, if there are colours enough.
+      const all = [...new Set(this.#charts.flatMap((chart) => chart.options))];
+      for (const chart of this.#charts) chart.hues = all.length > MOST_OPTIONS ? chart.options : all;
     }
     const columns = this.#charts.length > 1 && panel.clientWidth > 700 ? 2 : 1;
     panel.style.setProperty("--columns", columns);
-    const width = (panel.clientWidth - 32 - 24 * (columns - 1)) / columns;
+    const width = Math.max(200, (panel.clientWidth - 32 - 24 * (columns - 1)) / columns);
     fill(panel, this.#charts.map((chart) => this.#figure(chart, width)));
   }
 
   #figure(chart, width) {
     const { run, place } = this.#page;
-    const { desk, turns, options, others } = chart;
+    const { desk, turns, options, others, hues } = chart;
     const current = turns[firstWhere(turns, (turn) => turn.number > place.turn) - 1];
     const now = new Map(current?.tally.standings);
-    const key = (option, index) =>
-      h("li", { "data-series": index }, option, now.has(option) && h("b", figure(rounded(now.get(option)))));
+    const key = (option) =>
+      h("li", { "data-series": hues.indexOf(option) }, option, now.has(option) && h("b", figure(rounded(now.get(option)))));
     return h(
       "figure",
       h(
@@ -50,13 +53,13 @@ export class Standings {
       h(
         "figcaption.quiet",
         "The tally as each turn began. ",
-        run.closings.has(desk) && ["Closed: ", h("b", run.closings.get(desk).why)],
+        run.closings.has(desk) && ["In the end: ", h("b", run.closings.get(desk).why)],
       ),
     );
   }
 }
 
-const rounded = (number) => Math.round(number * 10) / 10;
+const rounded = (number) => Math.round(number * 100) / 100;
 
 /** What a desk's chart needs that does not depend on the reader's turn. */
 function survey(desk, turns) {
@@ -70,14 +73,14 @@ function survey(desk, turns) {
   }
   const best = new Set([...peaks.keys()].sort((a, b) => peaks.get(b) - peaks.get(a)).slice(0, MOST_OPTIONS));
   const options = [...peaks.keys()].filter((option) => best.has(option));
-  const quorum = [...new Set(turns.at(-1).tally.quorum)];
+  const { quorum } = turns.at(-1).tally;
   const every = Math.ceil(turns.length / MOST_POINTS);
   const points = turns.filter((turn, index) => index % every === 0 || turn === turns.at(-1));
   high = Math.max(high, ...quorum);
   return { desk, turns, points, options, others: peaks.size - options.length, quorum, low, high };
 }
 
-function plot({ points, options, quorum, low, high }, width, current) {
+function plot({ points, options, hues, quorum, low, high }, width, current) {
   const { height, left, right, top, bottom } = PLOT;
   const column = (width - left - right) / points.length;
   const x = (index) => left + index * column;
@@ -97,7 +100,7 @@ function plot({ points, options, quorum, low, high }, width, current) {
       const level = y(tally.get(option)) + shift;
       return `${tallies[index - 1]?.has(option) ? "L" : "M"}${x(index)} ${level}H${x(index + 1)}`;
     });
-    return svg("path.series", { d: steps.join(""), "data-series": series });
+    return svg("path.series", { d: steps.join(""), "data-series": hues.indexOf(option) });
   };
   const here = current && points[firstWhere(points, (turn) => turn.number > current.number) - 1];
   const labelEvery = Math.ceil(48 / column);

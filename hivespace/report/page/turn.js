@@ -1,7 +1,7 @@
 // The details of one turn: what woke the actor, why it got the floor, and what it did.
 
 import { badge, card, entryLink, failureBox, fieldList, folded } from "./cards.js";
-import { linked, section, some, turnLink, when } from "./cards.js";
+import { linked, section, some, turnLink } from "./cards.js";
 import { h } from "./dom.js";
 import { count, duration, figure } from "./format.js";
 
@@ -28,6 +28,7 @@ export function turnDetails(page, turn) {
   if (!turn.number) {
     return [h("header", h("h2", "Before the first turn")), section("Input", aftermath)];
   }
+  const onward = turn.next && h("p", "It goes on in ", turnLink(turn.next.number), ".");
   return [
     heading(run, turn),
     turn.failure && section("Failure", failureBox(turn.failure, true)),
@@ -35,7 +36,7 @@ export function turnDetails(page, turn) {
     section("Why this turn", turn.previous ? continuation(turn) : auction(run, turn)),
     turn.previous && section("Came back with", waitBoxes(page, turn.previous)),
     section("Wrote", cards(own(turn.posts)), moveLines(own(turn.moves))),
-    section("Left the floor for", waitBoxes(page, turn)),
+    section("Left the floor for", waitBoxes(page, turn), onward),
     turn.cue && section("From the policy", folded("Cue", fieldList(turn.cue))),
     section("Before the next turn", aftermath),
   ];
@@ -44,19 +45,15 @@ export function turnDetails(page, turn) {
 function heading(run, turn) {
   const facts = [
     `at ${turn.desk}`,
-    run.lanes.get(turn.actor).length > 1 && `copy ${turn.track.copy + 1}`,
+    run.lanes.get(turn.actor).length > 1 && `copy ${turn.track.copy}`,
     turn.attempt > 1 && `attempt ${turn.attempt}`,
-    `${duration(turn.time)} in`,
+    turn.time > 0 && `${duration(turn.time)} in`,
     turn.tokens && count(turn.tokens, "token"),
   ];
   return h(
     "header",
     h("h2", `Turn ${figure(turn.number)} `, h("span.who", turn.actor)),
-    h(
-      "p.quiet",
-      facts.filter(Boolean).join(" · "),
-      turn.next && [" · goes on in ", turnLink(turn.next.number)],
-    ),
+    h("p.quiet", facts.filter(Boolean).join(" · ")),
   );
 }
 
@@ -98,7 +95,8 @@ function moveLines(moves) {
 function waitBoxes(page, turn) {
   return some(turn.waits, MOST_SHOWN, (wait) => {
     const { ending } = wait;
-    const took = ending ? [duration(ending.time - wait.time), ", ended ", when(ending)] : "not over";
+    const timed = ending?.time > wait.time && (wait.kind !== "sleep" || ending.problem);
+    const took = ending ? timed && duration(ending.time - wait.time) : "not over";
     return h(
       "div.wait",
       { "data-shape": wait.shape },

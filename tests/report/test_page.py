@@ -1,0 +1,268 @@
+"""The page, as a reader uses it in a browser."""
+
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from playwright.sync_api import expect
+
+from hivespace import Close, Grant, Hide, Raw, Team, Wait, read_journal
+from tests.report.browser import settle
+from tests.report.teams import Topic, parrot, research, unruly
+
+HOSTILE = [
+    "</script><script>alert(1)</script>",
+    "<!--<script><img src=x onerror=alert(2)>",
+    "\"'><svg onload=alert(3)> $data $script &amp;",
+    "\x1b]0;title\x07\x1b[2J\u202eevil",
+]
+SHOWN = [*HOSTILE[:3], r"\x1b]0;title\x07\x1b[2J\u202eevil"]
+
+
+@pytest.fixture(scope="module")
+def studied():
+    return research("tariffs").run(simulate=True)
+
+
+def cards(page, within="#board"):
+    """The state of each entry that is shown."""
+    settle(page)
+    script = "cards => cards.map(card => [card.hash, card.dataset.state])"
+    found = page.locator(f"{within} a.card").evaluate_all(script)
+    return {int(address.removeprefix("#entry=")): state for address, state in found}
+
+
+def section(page, title):
+    return page.locator("#inspector section", has=page.get_by_role("heading", name=title))
+
+
+def test_the_outcome_comes_first(show, studied):
+    page = show(studied)
+    outcome = page.locator("main > :visible").first
+    expect(outcome).to_contain_text(re.compile("idle.*nothing is left to do.*tokens150"))
+    expect(outcome).to_contain_text(studied.digest)
+
+
+def test_keys_buttons_and_the_slider_step_through_the_turns(show, studied):
+    page = show(studied)
+    assert cards(page) == {1: "consumed", 2: "consumed", 3: "open", 4: "open"}
+    page.keyboard.press("[")
+    assert cards(page) == {1: "open"}
+    page.keyboard.press("ArrowRight")
+    assert cards(page) == {1: "claimed"}
+    expect(page.locator("#board")).to_contain_text("held by expert")
+    page.get_by_label("Next turn").click()
+    assert cards(page) == {1: "claimed", 2: "open"}
+    page.locator("#slider").fill("4")
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator("#inspector h2")).to_have_text("Turn 3 counsel")
+    assert cards(page, "[aria-label='legal, task']") == {2: "claimed"}
+
+
+def test_a_turn_shows_its_trigger_the_bids_and_why_it_won(show, studied):
+    page = show(studied, "#turn=1")
+    expect(section(page, "Trigger")).to_contain_text("tariffs")
+    expect(section(page, "Why this turn")).to_contain_text("Its bid was the highest")
+    expect(page.locator(".bids tbody tr")).to_have_text(["expert2#1won my field", "novice0.25#1"])
+
+
+def test_a_model_call_shows_its_prompt_and_reply(show, studied):
+    call = section(show(studied, "#turn=2"), "Came back with")
+    expect(call).to_contain_text("acme · tiny-1 · 120 tokens in · 30 out")
+    call.get_by_text("Prompt").click()
+    said = ["systemBe brief.", "usertariffs", "tariffs rose in March"]
+    expect(call.locator("pre:visible")).to_have_text(said)
+
+
+def test_a_click_on_the_timeline_opens_that_turn(show, studied):
+    page = show(studied)
+    page.get_by_role("button", name="Time", exact=True).click()
+    canvas = page.locator("canvas")
+    size = canvas.bounding_box()
+    # Counsel has the last lane, and is busy for the last third of the run.
+    canvas.click(position={"x": size["width"] * 0.85, "y": size["height"] - 14})
+    expect(page.locator("#inspector h2")).to_have_text("Turn 3 counsel")
+
+
+def test_citations_can_be_followed_and_back_returns(show, studied):
+    page = show(studied)
+    page.locator("#board a.card", has_text="Finding").click()
+    expect(section(page, "Cites").locator(".seq")).to_contain_text(["#3", "#2"])
+    section(page, "Cites").locator("a.card", has_text="Question").press("Enter")
+    expect(page.locator("#inspector h2")).to_contain_text("#2 Question")
+    life = ["turn 2posted by expert", "turn 3claimed by counsel", "turn 4consumed by counsel"]
+    expect(page.locator(".life li")).to_have_text(life)
+    page.go_back()
+    expect(page.locator("#inspector h2")).to_contain_text("#4 Finding")
+    page.keyboard.press("Escape")
+    expect(page.locator("#inspector h2")).to_have_text("Turn 5 expert")
+
+
+def test_search_and_filters_narrow_the_board_and_the_log(show):
+    page = show(research("tariffs", "Quotas").run(simulate=True))
+    page.keyboard.press("/")
+    page.keyboard.type("MARCH quotas")
+    expect(page.locator("#board .card b")).to_have_text(["Finding", "Question"])
+    page.get_by_label("Kind").select_option("Question")
+    expect(page.locator("#board .card b")).to_have_text(["Question"])
+    page.get_by_label("State").select_option("failed")
+    expect(page.locator("#found")).to_contain_text("0 matching entries")
+    page.get_by_label("State").select_option("")
+    page.get_by_label("Actor", exact=True).select_option("counsel")
+    page.get_by_role("button", name="Log").click()
+    expect(page.locator("#log b")).to_have_text(["counsel", "counsel"])
+    page.keyboard.press("[")
+    page.keyboard.press("n")
+    expect(section(page, "Trigger")).to_contain_text("Quotas rose")
+
+
+def test_a_run_that_went_wrong_opens_at_its_last_failure(show):
+    team = Team()
+
+    @team.actor(claims=Topic, max_attempts=2)
+    def divider(turn, topic):
+        return 1 / 0
+
+    team.add(lambda turn, said: None, name="choosy", claims=str, bid=lambda *_: None)
+    page = show(team.run(Topic("a"), "nobody wants this", simulate=True))
+    expect(page.locator(".verdict")).to_contain_text(re.compile("stuck.*not ok"))
+    leftovers = ["choosy declined it", "attempt 2: ZeroDivisionError", "nobody wants this"]
+    expect(page.locator(".leftovers section")).to_contain_text(leftovers)
+    expect(section(page, "Failure")).to_contain_text("return 1 / 0")
+
+
+class BlindRound:
+    """Calls on ann, bob and ann again, each blind to the other, with a tally in the cue."""
+
+    def decide(self, view, bids, state):
+        done = state or 0
+        if view.in_flight():
+            return Wait()
+        if done == 3:
+            return Close("converged on tea")
+        cue = {"standings": {"tea": done, "coffee": 1}, "episode": {"quorum": [2, True]}}
+        return Grant(["ann", "bob"][done % 2], state=done + 1, cue=cue, hide=Hide(0))
+
+
+def blind_round(journal=None):
+    team = Team(desks=["room"], policies={"room": BlindRound()})
+    team.setup(lambda board: board.post("for bob", desk="room", audience=["bob"]))
+    for name in ("ann", "bob"):
+        team.add(lambda turn: turn.post(f"{turn.actor} votes"), name=name, desk="room")
+    return team.run(simulate=True, journal=journal)
+
+
+def test_view_as_shows_what_the_actor_could_read(show, tmp_path):
+    page = show(blind_round(tmp_path / "run.db"))
+    with read_journal(tmp_path / "run.db") as history:
+        for record in history.turns():
+            could = [*history.seen(record.turn).observe(), *record.posts]
+            page.locator("#slider").fill(str(record.turn))
+            page.get_by_label("View as").select_option(record.actor)
+            assert set(cards(page)) == {entry.seq for entry in could}
+    expect(page.locator("#found")).to_contain_text("2 hidden from ann")
+
+
+def test_standings_follow_the_turn(show):
+    page = show(blind_round())
+    expect(page.locator("#standings .legend li")).to_have_text(["tea2", "coffee1"])
+    expect(page.locator("#standings .quorum")).to_have_count(1)
+    expect(page.locator("#standings")).to_contain_text("converged on tea")
+    page.locator("#standings a[href='#turn=1']").click()
+    expect(page.locator("#standings .legend li")).to_have_text(["tea0", "coffee1"])
+
+
+def test_markup_and_terminal_escapes_appear_as_text(show, command, tmp_path):
+    team, journal = parrot(), tmp_path / "<b>&.db"
+
+    @team.actor(observes=str, max_attempts=1)
+    def critic(turn, said):
+        raise ValueError(said.value)
+
+    page = show(team.run(*HOSTILE, simulate=True, journal=journal), note="\n".join(HOSTILE))
+    expect(page.locator("h1")).to_have_text("<b>&.db")
+    page.locator("#board button").click()
+    log = command("log", journal)[1]
+    for text in SHOWN:
+        for panel in ("#note", "#outcome", "#board"):
+            expect(page.locator(panel)).to_contain_text(text)
+        assert text in log
+    assert not re.search("[\x07\x1b\u202e]", log + page.locator("body").inner_text())
+    expect(page.locator("img, main svg, main script")).to_have_count(0)
+
+
+def test_values_are_shown_exactly_whatever_their_keys_and_numbers(show):
+    value = Raw("Odd", {"__proto__": "kept", "big": 10**23 + 1, "long": "x" * 200_050})
+    fields = show(Team().run(value, simulate=True), "#entry=1").locator(".fields").first
+    expect(fields).to_contain_text(f"__proto__keptbig{10**23 + 1}")
+    expect(fields).to_contain_text("… (50 more characters in the journal)")
+
+
+def test_a_note_links_to_the_turns_that_it_tells_of(show, studied):
+    page = show(studied, note="The invariant is false\n   3  counsel on #2: waits")
+    page.locator("#note").get_by_role("link", name="3", exact=True).click()
+    expect(page.locator("#inspector h2")).to_have_text("Turn 3 counsel")
+
+
+def test_a_long_run_keeps_few_elements_and_scrolls_to_its_end(show):
+    page = show(research(*map(str, range(600))).run(simulate=True), "#turn=1")
+    page.get_by_role("button", name="Log").click()
+    settle(page)
+    page.locator("#log").evaluate("log => log.scrollTo(0, log.scrollHeight)")
+    expect(page.locator("#log .seq").last).to_have_text("3,000")
+    assert page.locator("*").count() < 1000
+
+
+def test_the_theme_follows_the_system_until_it_is_switched(show, studied):
+    page = show(studied)
+
+    def canvas_is_light():
+        settle(page)
+        corner = "canvas => canvas.getContext('2d').getImageData(0, 0, 1, 1).data[0]"
+        return page.locator("canvas").evaluate(corner) > 128
+
+    page.emulate_media(color_scheme="dark")
+    assert not canvas_is_light()
+    page.locator("#theme").click()
+    assert canvas_is_light()
+
+
+def test_a_narrow_screen_needs_no_sideways_scrolling(page, show):
+    page.set_viewport_size({"width": 340, "height": 640})
+    show(research("long" * 200).run(simulate=True), note="wide" * 200)
+    page.locator("#board a.card", has_text="Topic").click()
+    expect(page.locator("#inspector h2")).to_be_in_viewport()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 340
+
+
+def test_the_board_at_every_turn_is_the_one_that_the_run_had(show):
+    walk = """async last => {
+        const [slider, boards] = [document.getElementById("slider"), []];
+        const move = async turn => {
+            slider.value = turn;
+            slider.dispatchEvent(new Event("input"));
+            await new Promise(requestAnimationFrame);
+        };
+        document.querySelectorAll("#board button").forEach(more => more.click());
+        for (let turn = 0; turn <= last; turn++) {
+            await move(turn);
+            const cards = [...document.querySelectorAll("#board a.card")];
+            boards.push(Object.fromEntries(cards.map(card => [card.hash, card.dataset.state])));
+        }
+        return boards;
+    }"""
+
+    @settings(max_examples=8)
+    @given(st.integers(0, 2**32))
+    def check(seed):
+        boards = {}
+
+        def keep(view):
+            boards[view.turns] = {f"#entry={e.seq}": view.status(e).state for e in view.observe()}
+
+        outcome = unruly().run(simulate=True, seed=seed, until=keep)
+        page = show(outcome, f"#turn={outcome.turns}")
+        assert page.evaluate(walk, outcome.turns) == list(boards.values())
+
+    check()
