@@ -1,64 +1,134 @@
-"""Asking the person at the terminal for approvals while a hive runs."""
+"""The person at the terminal while a hive runs: they answer approvals, and may sit at a desk."""
 
 import contextlib
 import os
 import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import anyio
 from anyio import to_thread
 
 from hivespace.cli.terminal import say
-from hivespace.errors import Conflict
+from hivespace.errors import BadInput, Conflict
+from hivespace.records.entry import Entry
+from hivespace.records.limits import check_size, checked_name
 from hivespace.records.values import Approval
 from hivespace.runtime.hive import Hive
 from hivespace.scheduler.narration import show
+from hivespace.scheduler.outcome import Outcome
 from hivespace.scheduler.outside import OPERATOR
+from hivespace.scheduler.view import one_of
 
-_SETTLE = 0.1  # lets the turns that led to the question be printed before it
+_SETTLE = 0.1  # lets the turns that led to a question be printed before it
+_QUESTION = "Allow it? y or n, then a note if you like: "
+
+
+class Person(NamedTuple):
+    name: str
+    desk: str
 
 
 class Prompt:
-    def __init__(self, hive: Hive) -> None:
-        self._hive = hive
-        self._present = sys.stdin is not None and sys.stdin.isatty()
+    """With a `person`, each line that answers no approval is posted at their desk.
+
+    A terminal is read at any time. A pipe's lines are all there at once, so each waits until the
+    hive is at rest or asks for an approval.
+    """
+
+    def __init__(self, hive: Hive, person: Person | None = None) -> None:
+        if person is not None:
+            one_of(person.desk, hive.desks, "desk")
+            if hive.is_actor(checked_name(person.name, "--name")):
+                raise BadInput(f"{person.name} is one of the team's actors; choose another --name")
+        self._hive, self._person = hive, person
+        self._terminal = sys.stdin is not None and sys.stdin.isatty()
+        self._present = self._terminal or (person is not None and sys.stdin is not None)
+        self._asking: tuple[int, str] | None = None  # the action on show, and who answers it
+        self._resting = False
+        self._typed = bytearray()
 
     async def serve(self) -> None:
-        hive = self._hive
-        while self._present:
-            change = hive._change
-            if not hive._ledger.approvals:
-                await change.wait()
-                continue
+        if self._present:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self._ask)
+                await self._listen()
+                tasks.cancel_scope.cancel()
+            self._present = False
+            self._hive._announce()
+
+    async def goes_on(self, outcome: Outcome) -> bool:
+        """After a run has stopped, wait for something new. False if nothing will come."""
+        ledger = self._hive._ledger
+        asked = outcome.reason == "waiting" and bool(ledger.approvals)
+        if not (asked or (self._person and outcome.reason in ("idle", "stuck", "waiting"))):
+            return False
+
+        def moved() -> bool:
+            return ledger.digest.hex() != outcome.digest
+
+        if self._present and not asked:
+            await anyio.sleep(_SETTLE)
+            if self._terminal and not moved():
+                print("> ", end="", flush=True)
+        self._resting = not asked
+        self._hive._announce()
+        await self._until(lambda: moved() or not self._present)
+        self._resting = False
+        return moved()
+
+    async def _ask(self) -> None:
+        hive, waiting = self._hive, self._hive._ledger.approvals
+        while True:
+            await self._until(lambda: bool(waiting))
             await anyio.sleep(_SETTLE)
             for action in hive.approvals()[:1]:
-                wait = hive._ledger.approvals.get(action.seq)
-                by = (wait and wait.detail[1]) or OPERATOR
-                # In full: nobody should allow what was cut off.
-                what = f"{action.kind} {show(action._packed.data, None)}"
-                say((f"{action.author} asks {by}: ", "bold yellow"), what)
-                if (answer := await self._ask()) is not None:
-                    with contextlib.suppress(Conflict):  # it timed out, or was answered elsewhere
-                        await hive.approve(action, answer, by=by)
-        hive._announce()
+                named = (wait := waiting.get(action.seq)) and wait.detail[1]
+                by = named or (self._person.name if self._person else OPERATOR)
+                say((f"{action.author} asks {by}: ", "bold yellow"), _in_full(action))
+                print(_QUESTION, end="" if self._terminal else "\n", flush=True)
+                self._asking = action.seq, by
+                hive._announce()
+                await self._until(lambda: action.seq not in waiting)  # noqa: B023
+                self._asking = None
 
-    async def answered(self) -> bool:
-        """Wait for one of the open approvals to be settled. False if none will be."""
-        hive = self._hive
-        waiting = list(hive._ledger.approvals)
-        while self._present and waiting:
-            if any(seq not in hive._ledger.approvals for seq in waiting):
-                return True
-            await hive._change.wait()
-        return False
-
-    async def _ask(self) -> Approval | None:
+    async def _listen(self) -> None:
+        always = self._terminal and self._person is not None
         while True:
-            print("Allow it? y or n, then a note if you like: ", end="", flush=True)
+            await self._until(lambda: always or self._resting or self._asking is not None)
+            if (line := await self._line()) is None:
+                return
+            word, _, note = line.partition(" ")
+            if self._asking and word.lower().rstrip(",") in ("y", "yes", "n", "no"):
+                (seq, by), self._asking = self._asking, None
+                with contextlib.suppress(Conflict):  # it timed out, or was answered elsewhere
+                    await self._hive.approve(seq, Approval(word[0] in "yY", note.strip()), by=by)
+            elif self._person and line:
+                self._resting = False
+                await self._hive.post(line, author=self._person.name, desk=self._person.desk)
+            elif self._asking and self._terminal:
+                print(_QUESTION, end="", flush=True)
+
+    async def _line(self) -> str | None:
+        typed, searched = self._typed, 0
+        while (end := typed.find(b"\n", searched)) < 0:
+            check_size(searched := len(typed))
             # Not input(): a thread that is left inside it makes the interpreter's exit fail.
-            typed = await to_thread.run_sync(os.read, 0, 4096, abandon_on_cancel=True)
-            if not typed:
-                self._present = False
+            more = await to_thread.run_sync(os.read, 0, 65_536, abandon_on_cancel=True)
+            if not (more or typed):
                 return None
-            word, _, note = typed.decode(errors="replace").strip().partition(" ")
-            if word.lower().rstrip(",") in ("y", "yes", "n", "no"):
-                return Approval(word[0] in "yY", note.strip())
+            typed += more or b"\n"
+        line = typed[:end].decode("utf-8-sig", errors="replace").strip()
+        del typed[: end + 1]
+        return line
+
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            await self._hive._change.wait()
+
+
+def _in_full(action: Entry[Any]) -> str:
+    """Nobody should allow what was cut off."""
+    if action.kind != "str" and "__str__" in vars(type(action.value)):
+        return str(action.value)
+    return f"{action.kind} {show(action._packed.data, None)}"

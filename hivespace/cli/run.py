@@ -3,7 +3,7 @@
 import contextlib
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, cast
 
 import anyio
@@ -18,19 +18,23 @@ from hivespace.cli.options import (
     ReportOption,
     TeamArgument,
 )
-from hivespace.cli.prompt import Prompt
+from hivespace.cli.prompt import Person, Prompt
 from hivespace.cli.report import write_report
 from hivespace.cli.teams import load
 from hivespace.cli.terminal import print_json, progress_bar, say, stdout_reserved
+from hivespace.records.entry import GENERAL
 from hivespace.runtime.hive import Hive, open_hive
 from hivespace.runtime.options import MAX_WORK, HiveOptions, RunOptions
 from hivespace.runtime.stream import Stream
 from hivespace.runtime.team import Team
 from hivespace.scheduler.outcome import Outcome, outcome_data
+from hivespace.scheduler.outside import OPERATOR
+from hivespace.scheduler.record import Record
 from hivespace.scheduler.view import one_of
 
 _BACKLOG = 2_000  # records; further behind than this, a terminal skips ahead
 _INTERRUPTED = 130
+_Shower = Callable[[Record], None]
 
 
 def run(
@@ -45,6 +49,11 @@ def run(
     wait: Annotated[
         bool, Option("--wait", help="When nothing can move, wait for outside input.")
     ] = False,
+    interactive: Annotated[
+        bool, Option("--interactive", help="Post each line that you type, until Ctrl-D.")
+    ] = False,
+    desk: Annotated[str, Option(help="With --interactive: where you sit.")] = GENERAL,
+    name: Annotated[str, Option(help="With --interactive: your name.")] = OPERATOR,
     retry: Annotated[
         bool, Option("--retry", help="Start afresh the activations that cannot be resumed.")
     ] = False,
@@ -78,11 +87,13 @@ def run(
         limits = {"max_turns": max_turns, "max_time": max_time, "max_tokens": max_tokens}
         given = {name: limit for name, limit in limits.items() if limit is not None}
         running = cast(RunOptions, {**loaded.names.get("run_options", {}), **given})
-        if wait:
+        if wait and not interactive:  # which waits too, but ends with its input
             running["stay"] = ["idle", "stuck", "waiting"]
-        watched = _Run(loaded.team, journal, inputs or [], opening, running, not (quiet or as_json))
+        shown = None if quiet or as_json else _shower(loaded.names.get("narrate"))
+        person = Person(name, desk) if interactive else None
+        watched = _Run(loaded.team, journal, inputs or [], opening, running, shown, person)
         outcome = anyio.run(watched.main, backend=one_of(backend, ["asyncio", "trio"], "backend"))
-        summarize = loaded.names.get("summary")
+        summarize = None if person and shown else loaded.names.get("summary")
         summary = summarize(outcome.board) if callable(summarize) and outcome else None
     if outcome is None:
         raise typer.Exit(_INTERRUPTED)
@@ -92,6 +103,21 @@ def run(
     if outcome.reason == "interrupted":
         raise typer.Exit(_INTERRUPTED)
     raise typer.Exit(0 if outcome.ok else 1)
+
+
+def _shower(narrate: Callable[[Record], Iterable[tuple[str, str]]] | None) -> _Shower:
+    """A team file's `narrate` gives who spoke and what they said, to show in place of turns."""
+    if not callable(narrate):
+        return show_record
+
+    def show(record: Record) -> None:
+        for who, text in narrate(record):
+            first, *rest = text.splitlines() or [""]
+            say((f"{who}: ", "cyan"), first)
+            for line in rest:
+                say("    ", line)
+
+    return show
 
 
 def _conclude(outcome: Outcome, summary: Any, as_json: bool) -> None:
@@ -111,10 +137,12 @@ class _Run:
         inputs: list[str],
         opening: HiveOptions,
         running: RunOptions,
-        shown: bool,
+        shown: _Shower | None,
+        person: Person | None,
     ) -> None:
         self._team, self._journal, self._inputs = team, journal, inputs
         self._opening, self._running, self._shown = opening, running, shown
+        self._person = person
 
     async def main(self) -> Outcome | None:
         """None if it was interrupted before the hive was open."""
@@ -140,8 +168,8 @@ class _Run:
         session = hive._session
         # A new hive is shown from its input on, and a resumed one from where it goes on.
         stream = Stream(hive, lambda record: True, session.stored if hive.turns else 1)
+        prompt = Prompt(hive, self._person)
         await hive._call(session.supply, self._inputs)
-        prompt = Prompt(hive)
         # Where turns are shown, their numbers are the progress, and a bar would hide a prompt.
         with _no_bar() if self._shown and sys.stdout.isatty() else progress_bar("turns") as update:
             async with anyio.create_task_group() as tasks:
@@ -161,14 +189,15 @@ class _Run:
         budget = hive._session.budget(options)
         while True:
             outcome = await hive._run(budget)
-            if outcome.reason != "waiting" or not await prompt.answered():
+            if not await prompt.goes_on(outcome):
                 return outcome
 
     async def _show(self, stream: Stream, hive: Hive, once: bool = False) -> None:
+        assert self._shown is not None
         while True:
             change = hive._change
             async for record in stream:
-                show_record(record)
+                self._shown(record)
                 if sys.stdout.isatty() and (skipped := stream.skip_ahead(_BACKLOG)):
                     say((f"        ... {skipped:,} records not shown; see `hivespace log`", "dim"))
                 if stream.caught_up:
