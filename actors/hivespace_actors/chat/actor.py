@@ -1,7 +1,7 @@
 """`Chat`: a model, its instructions and its tools, in each role that a team has for it."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeAlias, TypeVar, overload
+from typing import Any, ClassVar, TypeAlias, TypeVar, overload
 
 import attrs
 
@@ -22,6 +22,7 @@ from hivespace_policies.deliberation import Briefing, briefing, parse_traces
 T = TypeVar("T")
 Prompt: TypeAlias = str | Context | Sequence[Said]
 AnyTool: TypeAlias = str | Tool | McpServer | Callable[..., Any]
+_BUDGET = 24_000
 _LONGEST_DIGEST = 2_000
 
 
@@ -41,10 +42,11 @@ class Chat:
     conversation: Conversation | None = None
     """The conversation that it is briefed on, and through which it asks that one's desks."""
     to_desk: str | None = None
+    """Hand the answer on to this desk, as its task. Default: reply where the entry is."""
     to_level: str | None = None
     history: int = attrs.field(default=30, validator=at_least(0))
     """Rows of the desk that it is shown. With 0 it gets only the entry, without a label."""
-    budget: int = attrs.field(default=24_000, validator=at_least(1))
+    budget: int = attrs.field(default=_BUDGET, validator=at_least(1))
     """Characters of context, beside the entry that it answers."""
     max_steps: int = attrs.field(default=12, validator=at_least(0))
     """Replies that may call tools. After that it has to answer."""
@@ -141,11 +143,11 @@ class Chat:
             return call.reply, call.tokens, call
 
     async def _reply(self, turn: Turn, entries: list[Entry[Any]]) -> None:
+        desk = entries[-1].desk if entries else turn.desk
         readers = [{e.author, *e.audience} for e in entries if e.audience is not None]
         audience = tuple(sorted(set.intersection(*readers))) if readers else None
-        exchange = await self._open(turn, self._about(turn, entries), audience)
-        answer = await exchange.answer(_schema(self.output))
-        value = Message(answer) if isinstance(answer, str) else answer
+        exchange = await self._open(turn, self._about(turn, entries, desk), audience)
+        value = self._value(await exchange.answer(_schema(self.output)))
         where: Any = {"level": self.to_level, "audience": audience}
         where |= {"desk": self.to_desk} if self.to_desk else {}
         if entries:
@@ -168,11 +170,10 @@ class Chat:
         return None
 
     async def _deliberate(self, turn: Turn, task: list[Entry[Any]], brief: Briefing) -> None:
-        prompt = [*self._about(turn, task), Said("user", f"You are {turn.actor}.\n{brief}")]
-        exchange = await self._open(turn, prompt)
+        prompt = [*self._about(turn, task, turn.desk), Said("user", f"You are {turn.actor}.")]
+        exchange = await self._open(turn, [*prompt, Said("user", str(brief))])
         if brief.decision is not None:  # the clerk, who words the result
-            answer = await exchange.answer(_schema(self.output))
-            value = Message(answer) if isinstance(answer, str) else answer
+            value = self._value(await exchange.answer(_schema(self.output)))
             turn.post(value, desk=self.to_desk, level=self.to_level)
             return
         text = await exchange.answer()
@@ -181,11 +182,17 @@ class Chat:
             text = await exchange.answer()
         turn.post(Message(text))
 
-    def _about(self, turn: Turn, entries: list[Entry[Any]]) -> list[Said]:
+    def _value(self, answer: Any) -> Any:
+        """A plain string asks for work, so an answer is one only when it is handed on."""
+        return Message(answer) if isinstance(answer, str) and not self.to_desk else answer
+
+    def _about(self, turn: Turn, entries: list[Entry[Any]], desk: str) -> list[Said]:
         """The desk's context, and last, where a model attends best, the whole of each entry."""
         if not self.history:
             return self._said("\n".join(text_of(entry.value) for entry in entries) or "Begin.")
-        seen = build_context(turn, self.instructions, budget=self.budget, window=self.history)
+        seen = build_context(
+            turn, self.instructions, budget=self.budget, window=self.history, place=Place(desk)
+        )
         seqs = {entry.seq for entry in entries}
         parts = tuple(p for p in seen.parts if p.kind != "row" or p.seq not in seqs)
         asked = "\n".join(map(quoted, entries)) or "Begin."
@@ -229,7 +236,7 @@ class Chat:
             exchange.tell([Said("user", ask)])
             question = await exchange.answer(with_tools=False)
             try:
-                heard = await desk.refer(turn, other, question)
+                heard = f"The {other} desk answered: {await desk.refer(turn, other, question)}"
             except (Refused, BadInput) as refusal:
                 heard = f"The {other} desk gave no answer: {refusal}"
             exchange.tell([Said("user", f"{heard}\nNow answer what you were first asked.")])
@@ -237,6 +244,15 @@ class Chat:
 
     def _board_tools(self, desk: Board) -> list[Ready]:
         return [on_the_floor(getattr(desk, name)) for name in self.tools if isinstance(name, str)]
+
+
+class Summarizer:
+    """`Chat.summarize`, as a team file names it."""
+
+    seating: ClassVar[dict[str, Any]] = {"observes": [str, Message], "batch": True}
+
+    def __init__(self, model: Model, instructions: str = "", budget: int = _BUDGET) -> None:
+        self.act = Chat(model, instructions, budget=budget).summarize
 
 
 def _schema(output: type | Schema | None) -> Schema | None:

@@ -92,7 +92,7 @@ def text_of(value: Any) -> str:
 
 
 def quoted(entry: Entry[Any]) -> str:
-    kind = "" if entry.kind in ("str", "Message") else f", a {entry.kind}"
+    kind = "" if entry.kind in ("str", "Message") else f", {entry.kind}"
     return labelled(entry.seq, entry.author + kind, text_of(entry.value))
 
 

@@ -5,6 +5,7 @@ had reached, and the run's budget is checked between calls.
 """
 
 import json
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -28,6 +29,7 @@ from hivespace_policies.approval import ApprovalPolicy
 
 MAX_CALLS_AT_ONCE = 32
 CUT_OFF = " [cut off]"
+_LABEL = re.compile(r"\A\[\^\d+ [^\]\n]*\]\s*")  # small models copy the context's labels
 
 
 async def record(model: Model, request: Request, earlier: int = 0) -> ModelCall:
@@ -155,7 +157,7 @@ class Exchange:
 
 
 def _read(call: ModelCall, schema: Schema | None) -> Any:
-    text = call.reply.strip()
+    text = _LABEL.sub("", call.reply.strip())
     if call.finish == "length":
         if schema or call.tool_calls or not text:
             raise Misfit("it was cut off at the limit on tokens (max_tokens), so be briefer")

@@ -26,7 +26,7 @@ MAX_TOOLS = 1_000
 
 
 @attrs.frozen
-class Catalog:
+class McpCatalog:
     """What a server offered an actor: each tool's name, description and schema as JSON."""
 
     reader: str
@@ -65,11 +65,11 @@ class McpServer:
         """Its tools. An actor asks once, and keeps the list on the board, where replay finds it."""
         settings = json.dumps([self.name, list(self.command), self.url, self.only])
         server = blake2b(settings.encode(), digest_size=8).hexdigest()
-        if kept := turn.observe(match(Catalog, reader=turn.actor, server=server), last=1):
+        if kept := turn.observe(match(McpCatalog, reader=turn.actor, server=server), last=1):
             tools = kept[0].value.tools
         else:
             tools = await turn.work(self.list_tools, timeout=self.timeout)
-            turn.post(Catalog(turn.actor, server, tools), desk="general", audience=())
+            turn.post(McpCatalog(turn.actor, server, tools), desk="general", audience=())
         return [self._ready(*tool) for tool in tools]
 
     async def list_tools(self) -> tuple[tuple[str, str, str], ...]:

@@ -13,7 +13,7 @@ from hivespace_policies.context import search
 from hivespace_policies.conversation import Row, Transcript, transcript
 
 Json = dict[str, Any]
-State = Literal["open", "blocked", "claimed", "consumed", "failed"]
+State = Literal["open", "blocked", "claimed", "consumed", "failed", "withdrawn"]
 _PAGE_CHARACTERS = 200_000
 
 
@@ -75,7 +75,8 @@ class Seat:
             since=since or 0,
             last=limit + 1 if since is None else None,
         )
-        page, room = [], _PAGE_CHARACTERS
+        page: list[Json] = []
+        room = _PAGE_CHARACTERS
         for entry in (found[::-1] if since is None else found)[:limit]:
             shown = self._shown(entry)
             if (room := room - len(json.dumps(shown))) < 0 and page:
@@ -131,7 +132,7 @@ class Seat:
             answer = self._member.answer(question)
         except Refused as refusal:
             return {"question": question, "refused": refusal.reason, "detail": str(refusal)}
-        return answer and {"question": question, "answer": self._shown(answer)}
+        return None if answer is None else {"question": question, "answer": self._shown(answer)}
 
     def lapse(self, wanted: Wanted) -> None:
         """Free leases that have run out. With no run going, only a request makes time pass."""

@@ -138,8 +138,8 @@ class Tools:
         request: RequestId = None,
     ) -> Json:
         """Put `text`, or a value with a `kind` and `data`, on the board."""
-        options = {"desk": desk, "level": level, "cites": cites, "after": after, "parent": parent}
-        options |= {"audience": audience, "priority": priority}
+        options: Json = {"desk": desk, "level": level, "cites": cites, "after": after}
+        options |= {"parent": parent, "audience": audience, "priority": priority}
         return await self._call(self._seat.post, _value(text, kind, data), request, options)
 
     async def claim(
@@ -169,7 +169,7 @@ class Tools:
         level: str | None = None,
     ) -> Json:
         """Finish a claimed entry and post its result, if any. It fails if the lease ran out."""
-        result = None if text is kind is data is None else _value(text, kind, data)
+        result = None if (text, kind, data) == (None, None, None) else _value(text, kind, data)
         options = {name: value for name, value in [("desk", desk), ("level", level)] if value}
         return await self._call(self._seat.complete, seq, fence, result, options)
 

@@ -1,0 +1,26 @@
+"""Teams in TOML. The manual is docs/team-files.md.
+
+document   a file's bytes as TOML, however they were saved
+table      a table that knows its own key, so that every mistake is named
+parts      models, types and tools, which actors refer to by name
+assembly   desks and actors, as a `Team`
+room       what `hivespace run` shows: who said what, and the answer
+"""
+
+from pathlib import Path
+from typing import Any
+
+from hivespace import BadInput
+from hivespace_actors.teamfile.assembly import Assembly
+from hivespace_actors.teamfile.document import read
+from hivespace_actors.teamfile.table import Table
+
+__all__ = ["load"]
+
+
+def load(path: str | Path) -> dict[str, Any]:
+    """What a Python team file would define: `team`, `run_options`, `summary` and `narrate`."""
+    try:
+        return Assembly(Table(read(Path(path))), Path(path)).names()
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from None

@@ -1,0 +1,214 @@
+"""Desks and actors, as a `Team`. An actor's role follows from its desk's policy."""
+
+import inspect
+from pathlib import Path
+from typing import Any, Literal
+
+from hivespace import ANY, BadInput, Pattern, Setup, Team, match
+from hivespace_actors.chat import Chat, McpServer, Schema
+from hivespace_actors.teamfile.parts import Parts
+from hivespace_actors.teamfile.room import Room
+from hivespace_actors.teamfile.table import Mistake, Reader, Table, at, choose, items
+from hivespace_policies.approval import ApprovalPolicy
+from hivespace_policies.conversation import AsideRules, Conversation, Desk, Message
+from hivespace_policies.deliberation import Deliberation, Pool
+
+GENERAL = "general"
+
+
+class Assembly:
+    def __init__(self, file: Table, path: Path) -> None:
+        self._path = path
+        self._settings, self._budget = file.table("team"), file.table("budget")
+        self._desk_tables, self._actor_tables = file.tables("desks"), file.tables("actors")
+        self._talk, self._rules = file.table("conversation"), file.table("approval")
+        self._parts = Parts(file, path.resolve().parent)
+        file.done()
+        if not (self._desk_tables or self._actor_tables):
+            raise BadInput("it has no [actors.NAME] and no [desks.NAME]; see `hivespace init`")
+        self._desks = list(dict.fromkeys([GENERAL, *self._desk_tables]))
+        self._chairs: dict[str, Deliberation | Pool] = {}
+        self._chats: dict[str, Desk] = {}
+
+    def names(self) -> dict[str, Any]:
+        parts, settings = self._parts, self._settings
+        parts.read()
+        seats = {
+            name: self._desk(table.take("desk", str, GENERAL), table.key("desk"))
+            for name, table in self._actor_tables.items()
+        }
+        first = next(iter(seats.values()), GENERAL)
+        self._front = self._desk(settings.take("front", str, first), settings.key("front"))
+        self._levels = settings.take("levels", list[str], []) or ["base"]
+        hops = settings.some(max_hops=int)
+        settings.done()
+        with at("team"):
+            self._team = Team(self._desks, self._levels, types=[Message], **hops)
+        for name, table in self._desk_tables.items():
+            self._furnish(name, table)
+        self._approval = self._read_approval()
+        self._conversation = self._read_conversation(seats)
+        for name, table in self._actor_tables.items():
+            self._seat(name, seats[name], table)
+        self._team.setup(self._check)
+        room = Room(parts.types, self._chairs)
+        limits = self._read_budget()
+        shown = {"summary": room.summary, "narrate": room.narrate}
+        return {"team": self._team, "run_options": limits, "deps": None, **shown}
+
+    def _check(self, board: Setup) -> None:
+        try:
+            self._parts.check_models()
+        except Mistake as mistake:
+            raise BadInput(f"{self._path}: {mistake}") from None
+
+    def _read_budget(self) -> dict[str, Any]:
+        limits = self._budget.some(turns=int, tokens=int, seconds=float)
+        self._budget.done()
+        for name, limit in limits.items():
+            if limit <= 0:
+                raise Mistake(self._budget.key(name), "it must be above 0")
+        return {f"max_{name}".replace("seconds", "time"): limit for name, limit in limits.items()}
+
+    def _read_approval(self) -> ApprovalPolicy:
+        policy, tools = self._rules.build(ApprovalPolicy), self._parts.tools
+        servers = tuple(f"{name}_" for name, tool in tools.items() if isinstance(tool, McpServer))
+        functions = [name for name, tool in tools.items() if not isinstance(tool, McpServer)]
+        # A misspelt rule would match nothing, and so deny nothing.
+        for index, rule in enumerate(policy.rules):
+            if rule.verb is not None and not rule.verb.startswith(servers):
+                where = f"approval.rules[{index}].verb"
+                if (real := choose(rule.verb, functions, "tool", where)) != rule.verb:
+                    raise Mistake(where, f"did you mean {real!r}?")
+        for desk in policy.desk_approvers:
+            self._desk(desk, "approval.desk_approvers")
+        return policy
+
+    def _furnish(self, desk: str, table: Table) -> None:
+        about, given = table.take("about", str, ""), table.take("policy", Any, None)
+        table.done()
+        if given is None:
+            return
+        settings = Table(given if isinstance(given, dict) else {"kind": given}, table.key("policy"))
+        factory = self._parts.plugin("policies", settings.take("kind", str), settings.where)
+        if factory is Conversation:
+            mode = settings.take("mode", Literal["lead", "auto"], "lead")
+            settings.done()
+            name = "General" if desk == GENERAL else desk
+            with at(table.where):
+                self._chats[desk] = Desk(name, description=about, mode=mode)
+            return
+        # Left to itself, every deliberating desk would take up the run's input.
+        aside = desk != self._front and not settings.has("opens")
+        opens = {"opens": match(ANY).at(desk=desk)} if aside else {}
+        readers: dict[str, Reader] = {
+            "opens": self._pattern,
+            "clerk": self._actor,
+            "members": lambda names, where: [self._actor(*one) for one in items(names, where)],
+        }
+        policy = settings.build(factory, readers, **opens)
+        with at(settings.where):
+            self._team.policy(desk, policy)
+        if isinstance(policy, Deliberation | Pool):
+            self._chairs[desk] = policy
+
+    def _read_conversation(self, seats: dict[str, str]) -> Conversation | None:
+        table = self._talk
+        settings = table.some(
+            people=list[str],
+            max_hops=int,
+            reach=Literal["local", "channels", "desks"],
+            asides=AsideRules,
+            timeout=float,
+            selector=Any,
+        )
+        table.done()
+        if not self._chats:
+            if settings:
+                raise Mistake(table.where, 'no desk has policy = "conversation"')
+            return None
+        desks = dict(self._chats)
+        if "selector" in settings:
+            model = self._parts.model(settings["selector"], table.key("selector"))
+            settings["selector"] = Chat(model).select
+        elif auto := [name for name, desk in desks.items() if desk.mode == "auto"]:
+            raise Mistake(table.key("selector"), f'it is missing, and {auto[0]} has mode = "auto"')
+        front = desks.get(self._front)
+        if front is not None:  # the input is on general, so that desk answers as this one would
+            desks.setdefault(GENERAL, Desk("General", mode=front.mode))
+            members = (n for n, desk in seats.items() if desk == self._front and self._talks(n))
+            settings["orchestrator"] = next(members, None)
+        settings.setdefault("reach", "desks" if len(self._chats) > 1 else "local")
+        with at(table.where):
+            return Conversation(self._team, desks=desks.values(), chats=(), **settings)
+
+    def _talks(self, actor: str) -> bool:
+        return not any(map(self._actor_tables[actor].has, ("claims", "observes", "start", "kind")))
+
+    def _seat(self, name: str, desk: str, table: Table) -> None:
+        factory = self._parts.plugin("actors", table.take("kind", str, "chat"), table.key("kind"))
+        about = table.take("about", str, "")
+        limits = table.some(copies=int, lease=float, max_attempts=int)
+        wakes = table.some(claims=Any, observes=Any, start=bool, batch=bool, own=bool)
+        for how in {"claims", "observes"} & wakes.keys():
+            wakes[how] = [self._pattern(*one) for one in items(wakes[how], table.key(how))] or None
+        actor = self._make(factory, table)
+        wakes = {**getattr(actor, "seating", {}), **wakes}
+        with at(table.where):
+            if not wakes and desk in self._chats:
+                assert self._conversation is not None
+                self._conversation.add(actor, name=name, desk=desk, about=about, **limits)
+                return
+            if not wakes and desk not in self._chairs:
+                heard = dict.fromkeys([desk, GENERAL] if desk == self._front else [desk])
+                wakes = {"claims": [match(str).at(desk=one) for one in heard]}
+            if isinstance(actor, Chat):
+                _refuse_loop(actor, desk, wakes.get("claims") or [])
+            self._team.add(actor, name=name, desk=desk, **wakes, **limits)
+
+    def _make(self, factory: Any, table: Table) -> Any:
+        if inspect.iscoroutinefunction(factory):  # a handler as it is
+            table.done()
+            return factory
+        parts = self._parts
+        given: dict[str, Any] = {"approval": self._approval, "conversation": self._conversation}
+        takes = inspect.signature(factory).parameters
+        if "model" in takes and "command" not in takes and not table.has("model"):
+            command = table.some(command=Any)
+            if command:
+                given["model"] = parts.model(command, table.where)
+            elif takes["model"].default is inspect.Parameter.empty:
+                given["model"] = parts.only_model(table.key("model"))
+        readers: dict[str, Reader] = {
+            "model": parts.model,
+            "output": parts.output,
+            "tools": parts.toolbox,
+            "consults": lambda names, where: [self._desk(*one) for one in items(names, where)],
+            "to_desk": self._desk,
+            "to_level": lambda name, where: choose(name, self._levels, "level", where),
+        }
+        return table.build(factory, readers, **given)
+
+    def _desk(self, name: Any, where: str) -> str:
+        return choose(name, self._desks, "desk", where)
+
+    def _actor(self, name: Any, where: str) -> str:
+        return choose(name, self._actor_tables, "actor", where)
+
+    def _pattern(self, value: Any, where: str) -> Pattern[Any]:
+        return self._parts.pattern(value, where, self._desks, self._levels)
+
+
+def _refuse_loop(chat: Chat, desk: str, claims: list[Pattern[Any]]) -> None:
+    """An actor that claims its own answers would call its model until the budget ran out."""
+    text = "str" if chat.to_desk else "Message"
+    kind = chat.output.kind if isinstance(chat.output, Schema) else text
+    for pattern in claims:
+        covered = [pattern.desk] if pattern.desk else [desk, GENERAL]
+        lands = chat.to_desk is None or chat.to_desk in covered
+        if pattern.kind == kind and lands and not pattern.names:
+            if pattern.level in (None, chat.to_level):
+                raise BadInput(
+                    f"it would claim its own answers, each a {kind}, for ever; "
+                    "send them elsewhere with to_desk, or give them another output"
+                )
