@@ -8,6 +8,7 @@ import attrs
 from hivespace import Approval, Entry, Fold, View
 from hivespace_policies.approval.scope import ApprovalRequest, Permit, Scope, Veto
 from hivespace_policies.conversation import Message
+from hivespace_policies.conversation.values import value_of
 
 
 @attrs.frozen
@@ -33,7 +34,7 @@ class Answers:
     _spoke: dict[str, int] = attrs.Factory(dict)
 
     def take(self, entry: Entry[Any]) -> "Answers":
-        value = entry.value
+        value = value_of(entry)
         if isinstance(value, ApprovalRequest):
             if value.actor == entry.author:  # nobody asks in another's name
                 self._asked[entry.seq] = value
@@ -44,7 +45,7 @@ class Answers:
                 self._given.setdefault(_key(scope.kind, request), []).append(answer)
         elif isinstance(value, Revocation):
             self._revoked.add(value.answer)
-        else:
+        elif isinstance(value, Message | str):
             self._spoke[entry.author] = entry.seq
         return self
 

@@ -11,6 +11,7 @@ import attrs
 from hivespace import BadInput, Conflict, Entry, Fold, Turn, View
 from hivespace_policies.conversation import Place, Row, transcript
 from hivespace_policies.conversation.reading import place_of
+from hivespace_policies.conversation.values import value_of
 
 MAX_DIGEST = 4_000
 KEEP_VERBATIM, FEWEST_ROWS, MOST_ROWS, MOST_CHARACTERS = 30, 20, 60, 400_000
@@ -45,7 +46,8 @@ def _straddled(spans: list[Span], first: int, last: int) -> Span | None:
 
 def _take(shelves: dict[Place, list[Span]], entry: Entry[Digest]) -> dict[Place, list[Span]]:
     """Keep each place's spans disjoint and in order. A digest replaces those that it covers."""
-    digest = entry.value
+    if not isinstance(digest := value_of(entry), Digest):
+        return shelves
     first, last = digest.first, digest.last
     spans = shelves.setdefault(Place(entry.desk, digest.thread), [])
     if 0 < first <= last < entry.seq and not _straddled(spans, first, last):

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import attrs
 
-from hivespace import Entry, Fold
+from hivespace import BadInput, Entry, Fold
 from hivespace_policies.conversation.dispatch import Place
 from hivespace_policies.conversation.pins import Pinboard, read_pins
 from hivespace_policies.conversation.rows import DEFAULT_TOPIC, Row
@@ -20,6 +20,7 @@ from hivespace_policies.conversation.values import (
     Refiled,
     Summons,
     Undelivered,
+    value_of,
 )
 
 NAMED_IN_FEEDTHROUGH = 5
@@ -103,7 +104,7 @@ class Log:
 
     def take(self, entry: Entry[Any]) -> "Log":
         """The reducer: add what one entry means."""
-        value = entry.value
+        value = value_of(entry)
         row = Row(
             entry.seq,
             entry.author,
@@ -125,6 +126,9 @@ class Log:
             self._relay(row, value)
         elif isinstance(value, Artifact):
             self._feed_through(row, value)
+        elif isinstance(value, BadInput):
+            text = f"posted a {entry.kind} that cannot be read: {value}"
+            self.add(attrs.evolve(row, text=text, role="system", supersedes=None))
         else:
             self.add(row)
         return self

@@ -59,8 +59,8 @@ def _last_word(turn: Turn, summons: Entry[Any], desk: str) -> int | None:
     kinds: list[Any] = [match(Message).at(desk=desk), match(str).at(desk=desk)]
     said: list[Entry[Message | str]] = turn.observe(kinds, since=summons)
     for entry in reversed(said):
-        text = entry.value if isinstance(entry.value, str) else entry.value.text
-        mine = entry.author == turn.actor and entry.cites[:1] == (summons.seq,)
-        if mine and entry.audience is None and text.strip():
-            return entry.seq
+        if entry.author == turn.actor and entry.cites[:1] == (summons.seq,):
+            text = entry.value if isinstance(entry.value, str) else entry.value.text
+            if entry.audience is None and text.strip():
+                return entry.seq
     return None

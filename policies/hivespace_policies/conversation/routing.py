@@ -78,7 +78,18 @@ class Routing:
         idle = dispatch(free, roster, row.author, row.place, mentions, hop, origin)
         return None if idle == "no_referral_target" else _refused(row, step)
 
+    def _check_names(self) -> None:
+        """Settings may name members who are added later, so a slip shows only once they run."""
+        named = [name for desk in self.declared.desks for name in desk.members]
+        for name in (self.orchestrator, *named):
+            if name is not None and name not in self.seats:
+                raise BadInput(
+                    f"{name!r} is not a member of the conversation, so cannot be its orchestrator "
+                    f"or at one of its desks; the members are: {', '.join(self.seats) or 'none'}"
+                )
+
     def _ladder(self, view: View, row: Row, entry: Entry[Any]) -> Summons | None:
+        self._check_names()
         roster = self.roster(view)
         mentions = _addressed(roster, row, entry, Target("person", row.author))
         if row.audience is not None:
@@ -86,8 +97,6 @@ class Routing:
             first = next((name for name in hearers if name in roster.active), None)
             return Summons(first, row.seq, row.place, 0, "aside") if first else None
         chief = self.orchestrator or next(iter(roster.active), "")
-        if self.orchestrator and self.orchestrator not in self.seats:
-            raise BadInput(f"the orchestrator {chief!r} is not a member: {', '.join(self.seats)}")
         try:
             chosen = choose_responder(roster, row.desk, mentions, orchestrator=chief)
         except BadInput:

@@ -1,18 +1,33 @@
 """What a conversation puts on the board. Everything else about it is a fold of these."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, TypeVar
 
 import attrs
 
+from hivespace import BadInput, Entry
 from hivespace_policies.conversation.dispatch import Place
 from hivespace_policies.conversation.mentions import Mention
+
+T = TypeVar("T")
 
 BREVITY = 600
 
 
 def names_of(names: Iterable[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)
+
+
+def value_of(entry: Entry[T]) -> T | BadInput:
+    """The value, or why it cannot be built.
+
+    Another process can post any JSON under a class's name. A fold that raised on it would raise
+    at every read from then on.
+    """
+    try:
+        return entry.value
+    except BadInput as error:
+        return error
 
 
 @attrs.frozen

@@ -20,7 +20,7 @@ class Script:
 
 
 def play(*steps, posts=(), **options):
-    """Each step is an actor's name and a function of its turn. Gives their results and the board."""
+    """A step is an actor's name and a function of its turn. Gives their results and the board."""
     team, results = Team(desks=["law"], policies={"general": Script(steps)}), []
 
     async def act(turn):

@@ -1,8 +1,9 @@
 """Who gets a turn, on a real hive."""
 
+import attrs
 import pytest
 
-from hivespace import BadInput, Refused, Team, open_hive, replay
+from hivespace import BadInput, Refused, Team, connect, open_hive, replay
 from hivespace.testing import Faults, explore
 from hivespace_policies.conversation import Conversation, Desk, Message, Place, transcript
 
@@ -41,9 +42,35 @@ def test_a_direct_chat_and_the_general_desk_have_their_responders():
     assert Room({}, orchestrator="tia").run("hi", desk="general").speakers == ["tia"]
 
 
-def test_a_misspelt_orchestrator_is_an_error():
+@pytest.mark.parametrize(
+    "slip", [{"orchestrator": "tim"}, {"desks": [Desk("tax", members=["tim"])]}]
+)
+def test_a_misspelt_member_in_the_settings_is_an_error(slip):
     with pytest.raises(BadInput, match="'tim' is not a member"):
-        Room({}, orchestrator="tim").run("hi")
+        Room({}, **slip).run("hi")
+
+
+def test_a_message_queued_for_a_member_who_then_retires_is_reported_as_stuck():
+    async def leave(turn, row):
+        await turn.sleep(5)
+        turn.retire()
+
+    outcome = Room({"sam": [leave]}).run("1", "2").outcome
+    assert outcome.reason == "stuck"
+    assert "sam has retired" in outcome.blockers[0]
+
+
+def test_a_malformed_post_from_another_process_stops_nobody(tmp_path):
+    @attrs.frozen
+    class Lookalike:
+        txt: int
+
+    Lookalike.__name__, journal = "Message", tmp_path / "run.db"
+    Room({}).run(journal=journal)
+    with connect(journal) as remote:
+        remote.post(Lookalike(1), desk="support")
+        remote.post("hi", desk="support")
+    assert Room({"sam": ["hello"]}).run(journal=journal).channel()[-1] == ("sam", "hello")
 
 
 def test_mutual_mentions_stop_at_the_hop_limit_and_the_desk_is_told():

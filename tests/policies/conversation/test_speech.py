@@ -10,6 +10,7 @@ from hivespace_policies.conversation import (
     Message,
     Pin,
     Place,
+    ReadMark,
     Refiled,
     Telemetry,
     catch_up,
@@ -103,6 +104,11 @@ def test_catching_up_gives_each_row_once_for_each_conversation():
     assert room.result == [["1", "@kim 2"], [], []]
     assert unread(room.board, "sam") == {}
     assert unread(room.board, "kim") == unread(room.board, "dana") == {Place("support"): 2}
+
+
+def test_a_person_moves_their_own_read_position():
+    board = Room({}).run("1", "2", ReadMark("dana", "support", through=1)).board
+    assert unread(board, "dana") == {Place("support"): 1}
 
 
 def test_an_aside_stays_private_until_it_surfaces():

@@ -104,6 +104,11 @@ def test_a_private_reply_is_in_no_outsiders_summary_count_or_topic_list():
     assert Transcript(rows, "ann").summary(1).count == 2
 
 
+def test_a_public_reply_does_not_take_the_topic_of_a_private_root():
+    rows = [Row(1, "ann", "x", audience=("bob",), topic="plot"), Row(2, "bob", "y", parent=1)]
+    assert Transcript(rows, "cy").row(2).topic == "chat"
+
+
 def test_a_delta_holds_the_undelivered_top_level_rows_strictly_between_its_bounds():
     rows = Transcript([*ROWS, *(Row(n, "bob", "x") for n in range(8, 13))])
     delta = Bookmark(Place(), 1).deliver(8).deliver(12).delta(rows, Place(), 10)
