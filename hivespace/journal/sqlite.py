@@ -12,7 +12,7 @@ from hivespace.journal.store import PAGE, SNAPSHOTS_KEPT, Letter, Pause
 from hivespace.records.chain import FORMAT, Row
 
 _APPLICATION = 0x48495645  # "HIVE"
-_SMALLEST_FILE = 512
+_SMALLEST_PAGE = 512
 _BUSY_SECONDS = 30
 _SCHEMA = (
     "CREATE TABLE records"
@@ -68,7 +68,7 @@ class SqliteStore:
                 raise JournalError(f"there is no journal at {self.name}")
             if not path.parent.is_dir():
                 raise JournalError(f"{self.name} cannot be created: its folder does not exist")
-        elif 0 < path.stat().st_size < _SMALLEST_FILE:
+        elif path.stat().st_size % _SMALLEST_PAGE and not Path(f"{path}-wal").exists():
             raise JournalError(f"{self.name} {_NOT_A_JOURNAL}")
 
     def _connect(self, create: bool) -> sqlite3.Connection:

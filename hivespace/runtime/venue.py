@@ -39,7 +39,8 @@ class Venue:
         """Raise `BadInput` if it cannot be used. `run` must work without it."""
 
     async def run(self, call: Call) -> Any:
-        return await self._in_thread(call.fn, *call.args)
+        # In a list, since trio refuses a coroutine from a thread, and a lambda may return one.
+        return (await self._in_thread(lambda: [call.fn(*call.args)]))[0]
 
     async def close(self) -> None:
         pass

@@ -5,6 +5,7 @@ global dice, and in other processes, whose strings hash differently and so order
 """
 
 import datetime
+import gc
 import json
 import os
 import random
@@ -68,7 +69,8 @@ def _replay_here(team: Team, store: MemoryStore, deps: Any) -> str | None:
         if event == "c_call" and not reads and (what := _source(called)):
             reads.extend(_blame(frame, what))
 
-    previous = sys.getprofile()
+    previous, collecting = sys.getprofile(), gc.isenabled()
+    gc.disable()  # a collector's callback may read the clock, in the middle of any turn
     sys.setprofile(watch)
     try:
         replay_store(team, store, deps)
@@ -77,6 +79,8 @@ def _replay_here(team: Team, store: MemoryStore, deps: Any) -> str | None:
         reads.append(f"a second run {error}\nLook for a clock, dice, or {state}.")
     finally:
         sys.setprofile(previous)
+        if collecting:
+            gc.enable()
     return reads[0] if reads else None
 
 

@@ -1,0 +1,240 @@
+"""Whole random teams, under random schedules and faults, against the runtime's own promises."""
+
+import contextlib
+from collections import Counter
+
+import pytest
+from attrs import frozen
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+from hivespace import ClaimError, Refused, Team, WorkFailed, match
+from hivespace.board.board import Board
+from hivespace.runtime.replay import replay_store
+from hivespace.scheduler import auction
+from hivespace.scheduler.floor import Floor
+from hivespace.scheduler.ledger import CHANGES, Ledger
+from hivespace.scheduler.scribe import Scribe
+from hivespace.testing import explore, schedules
+from tests.runtime.values import echo
+
+DESKS = ["general", "a", "b"]
+DEEPEST = 2
+
+
+@frozen
+class Job:
+    sort: int
+    depth: int
+
+
+@frozen
+class Finished:
+    """Posted in an activation's last turn."""
+
+    seq: int
+    claimed: bool
+
+
+class Planned(Exception):
+    pass
+
+
+sorts, desks = st.integers(0, 1), st.sampled_from(DESKS)
+steps = st.one_of(
+    st.tuples(st.just("post"), sorts, desks, st.booleans()),
+    st.tuples(st.sampled_from(["work", "sleep"]), st.integers(0, 12)),
+    st.tuples(st.just("refer"), sorts, desks, st.none() | st.integers(0, 5)),
+    st.tuples(st.just("raise"), st.integers(1, 4)),
+    st.tuples(st.sampled_from(["borrow", "wait_borrow"]), sorts),
+    st.tuples(st.just("reply")),
+)
+actors = st.fixed_dictionaries(
+    {
+        "desk": desks,
+        "sort": sorts,
+        "claims": st.sampled_from([True, True, False]),
+        "copies": st.integers(1, 3),
+        "lease": st.sampled_from([None, 10]),
+        "steps": st.lists(steps, max_size=3),
+    }
+)
+jobs = st.tuples(
+    sorts, desks, st.integers(0, 2), st.booleans(), st.sampled_from([None, None, ("0",)])
+)
+teams = st.tuples(st.lists(actors, min_size=1, max_size=4), st.lists(jobs, min_size=1, max_size=4))
+
+
+async def take_step(turn, entry, verb, *arguments):
+    deeper = entry.value.depth + 1
+    if verb == "post" and deeper <= DEEPEST:
+        sort, desk, waits = arguments
+        turn.post(Job(sort, deeper), desk=desk, after=[entry] * waits)
+    elif verb == "work":
+        with contextlib.suppress(WorkFailed) if arguments[0] % 2 else contextlib.nullcontext():
+            await turn.work(echo, duration=arguments[0])
+    elif verb == "sleep":
+        await turn.sleep(arguments[0])
+    elif verb == "refer" and deeper <= DEEPEST:
+        with contextlib.suppress(Refused):
+            answer = await turn.refer(arguments[1], Job(arguments[0], deeper), timeout=arguments[2])
+            assert turn.entry(answer.parent).author == turn.actor, "another's answer came"
+    elif verb == "raise" and turn.attempt <= arguments[0]:
+        turn.post("from a failed turn")
+        raise Planned
+    elif verb == "borrow" and (other := turn.claim(match(Job, sort=arguments[0]))):
+        turn.post(Finished(other.seq, True))
+        turn.consume(other)
+    elif verb == "wait_borrow":
+        with contextlib.suppress(TimeoutError):
+            other = await turn.wait_claim(match(Job, sort=arguments[0]), timeout=3)
+            with contextlib.suppress(ClaimError):  # its asker may have withdrawn it meanwhile
+                turn.release(other)
+    elif verb == "reply":
+        turn.reply(entry, ("answer",))
+
+
+def build(plan):
+    team = Team(desks=DESKS, types=[Finished], max_hops=2)
+
+    @team.setup
+    def fill(board):
+        for sort, desk, priority, waits, audience in plan[1]:
+            after = [board.size] * (waits and board.size > 0)
+            board.post(Job(sort, 0), desk=desk, priority=priority, after=after, audience=audience)
+
+    for number, spec in enumerate(plan[0]):
+
+        async def handler(turn, entry, spec=spec):
+            assert entry.audience is None or turn.actor in entry.audience, "it saw a secret"
+            for step in [*spec["steps"], ("end",)]:
+                if spec["claims"]:
+                    assert turn.status(entry).holder == turn.actor, "it lost its claim unawares"
+                    assert turn.attempt <= 3, "it was tried too often"
+                await take_step(turn, entry, *step)
+            turn.post(Finished(entry.seq, spec["claims"]))
+
+        wants = {"claims" if spec["claims"] else "observes": match(Job, sort=spec["sort"])}
+        options = {name: spec[name] for name in ("desk", "copies", "lease")}
+        team.add(handler, name=str(number), **wants, **options)
+    return team
+
+
+def invariant(view):
+    finished = view.observe(Finished)
+    times = Counter(entry.value.seq for entry in finished if entry.value.claimed)
+    seen = Counter((e.author, e.value.seq) for e in finished if not e.value.claimed)
+    assert set(seen.values()) <= {1}, "an entry was observed twice"
+    assert not view.observe(str), "a failed turn left a post"
+    for job in view.observe(Job):
+        status = view.status(job)
+        assert times[job.seq] == (status.state == "consumed"), f"{job} was not finished once"
+        if status.state in ("open", "claimed", "consumed"):
+            assert all(view.status(seq).state == "consumed" for seq in job.after), "it ran early"
+
+
+def check(plan, schedule):
+    team, ended = build(plan), []
+    result = explore(
+        team,
+        schedule=schedule,
+        invariant=invariant,
+        final=ended.append,
+        tolerate=[Planned, "LeaseExpired"],
+        max_turns=150,
+    )
+    if result.failure:
+        assert result.failure.kind == "stuck", str(result)
+        board = result.failure.outcome.board
+    elif not ended:
+        return  # cut short by max_turns
+    else:
+        (board,) = ended
+    # With no hung work, nothing waits for ever; so a job with a claimer is blocked or over.
+    if not board.in_flight():
+        for job in board.observe(Job, state="open"):
+            for number, spec in enumerate(plan[0]):
+                mine = spec["claims"] and spec["sort"] == job.value.sort
+                allowed = job.audience is None or str(number) in job.audience
+                assert not (mine and allowed and job.desk in ("general", spec["desk"])), (
+                    "a lost task"
+                )
+    else:
+        assert "h" in str(schedule), result
+    assert replay_store(team, board._ledger.source, None).digest.hex() == board.digest
+
+
+CASES = {"plan": teams, "schedule": schedules(faults=True, any_bidder=True, length=30, most=3)}
+
+
+@settings(max_examples=400)
+@given(**CASES)
+def test_the_runtime_keeps_its_promises(plan, schedule):
+    check(plan, schedule)
+
+
+def finish_twice(patch):
+    patch.setattr(Board, "consume", lambda board, seq: board.move(seq, "release"))
+
+
+def forget_a_released_task(patch):
+    def release(ledger, seq):
+        Ledger.release(ledger, seq)
+        ledger.board.opened.clear()
+
+    patch.setitem(CHANGES, "release", release)
+
+
+def ignore_dependencies(patch):
+    patch.setattr(Board, "_depend", lambda board, entry: False)
+
+
+def keep_a_failed_turn(patch):
+    fail = Floor._fail
+
+    def keeping(floor, turn, error):
+        floor._scribe.commit(turn._posts)
+        fail(floor, turn, error)
+
+    patch.setattr(Floor, "_fail", keeping)
+
+
+def never_give_up(patch):
+    patch.setattr(Scribe, "miss", lambda s, seq, *_: (s.do("miss", seq), s.do("release", seq)))
+
+
+def ignore_audiences(patch):
+    patch.setattr(auction, "readable", lambda entry, reader: True)
+
+
+@pytest.mark.parametrize(
+    ("sabotage", "symptom"),
+    [
+        (finish_twice, "not finished once"),
+        (forget_a_released_task, "a lost task"),
+        (ignore_dependencies, "it ran early"),
+        (keep_a_failed_turn, "a failed turn left a post"),
+        (never_give_up, "tried too often"),
+        (ignore_audiences, "it saw a secret"),
+    ],
+)
+def test_the_same_check_fails_when_the_runtime_is_broken(sabotage, symptom, monkeypatch):
+    sabotage(monkeypatch)
+
+    @settings(max_examples=400, phases=[Phase.generate], report_multiple_bugs=False)
+    @given(**CASES)
+    def checked(plan, schedule):
+        check(plan, schedule)
+
+    with pytest.raises(AssertionError, match=symptom):
+        checked()
+
+
+@settings(max_examples=100)
+@given(plan=teams, seed=st.integers(0, 9), stops=st.lists(st.integers(0, 6), max_size=3))
+def test_stopping_and_resuming_changes_nothing(tmp_path_factory, plan, seed, stops):
+    path = tmp_path_factory.mktemp("resumed") / "j.db"
+    for turns in stops:
+        build(plan).run(journal=path, simulate=True, seed=seed, max_turns=turns)
+    end = {"simulate": True, "seed": seed, "until": lambda view: view.turns >= 100}
+    assert build(plan).run(journal=path, **end).digest == build(plan).run(**end).digest
