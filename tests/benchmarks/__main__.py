@@ -1,0 +1,165 @@
+"""hivespace beside its peers: python -m tests.benchmarks [SECTION...] [--rounds N].
+
+Every run is a process of its own, on this interpreter, and the contenders take turns so that they
+share the machine's noise. Only ratios from one run mean much. Each peer is installed once, with
+uv, into an environment of its own.
+"""
+
+import argparse
+import json
+import os
+import platform
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.needs import ROOT
+
+ENVIRONMENTS = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "hivespace-peers"
+PEERS = {
+    "autogen_core": ["autogen-core==0.7.5"],
+    "agent_framework": ["agent-framework-core==1.26.*"],
+    "langgraph": ["langgraph==1.3.6", "langgraph-checkpoint-sqlite"],
+    "simpy": ["simpy==4.1.2"],
+}
+NO_TELEMETRY = {
+    "LANGSMITH_TRACING": "false",
+    "LANGCHAIN_TRACING_V2": "false",
+    "OTEL_SDK_DISABLED": "true",
+    "AUTOGEN_DISABLE_RUNTIME_TRACING": "true",
+    "ENABLE_INSTRUMENTATION": "false",
+    "AGENT_FRAMEWORK_USER_AGENT_DISABLED": "true",
+}
+
+
+def interpreter(name):
+    if name not in PEERS:
+        return sys.executable
+    home = ENVIRONMENTS / f"{name}-{platform.python_version()}"
+    python, uv = home / "bin" / "python", [sys.executable, "-m", "uv", "-q"]
+    if not (home / "ready").exists():
+        subprocess.run([*uv, "venv", "--clear", "-p", sys.executable, home], check=True)
+        install = ["pip", "install", "--compile-bytecode", "-p", python, *PEERS[name]]
+        subprocess.run([*uv, *install], check=True, cwd=home)
+        (home / "ready").touch()
+    return python
+
+
+def output(name, *arguments):
+    command = [interpreter(name), *map(str, arguments)]
+    return json.loads(subprocess.check_output(command, cwd=ROOT, env=os.environ | NO_TELEMETRY))
+
+
+def bench(name, turns, variant=None, agents=None):
+    module = f"tests.benchmarks.{'peers.' * (name in PEERS)}bench_{name}"
+    flags = ["--variant", variant] * bool(variant) + ["--agents", agents] * bool(agents)
+    return lambda: output(name, "-m", module, turns, "--json", *flags)
+
+
+def medians(contenders, rounds):
+    runs = [{label: run() for label, run in contenders.items()} for _ in range(rounds)]
+    return {
+        label: {
+            key: statistics.median(run[label][key] for run in runs)
+            for key, value in runs[0][label].items()
+            if isinstance(value, int | float)
+        }
+        for label in contenders
+    }
+
+
+def rates(contenders, rounds, unit="turns"):
+    """Each one's rate, and how many times as fast the first one is."""
+    results = medians(contenders, rounds)
+    ours = next(iter(results.values()))["per_s"]
+    for label, row in results.items():
+        size = f"{row['file_bytes'] / row['done']:8,.0f} bytes each" * bool(row["file_bytes"])
+        print(f"  {label:44}{row['per_s']:10,.0f} {unit}/s {ours / row['per_s']:7.2f}x{size}")
+
+
+def memory(rounds):
+    """The relay in memory, 10,000 turns"""
+    contenders = {
+        "hivespace": bench("relay", 10_000),
+        "hivespace, claiming": bench("relay", 10_000, "memory-claims"),
+        "autogen-core, ring": bench("autogen_core", 10_000, "ring"),
+        "Agent Framework, list": bench("agent_framework", 10_000, "list"),
+        "LangGraph, list": bench("langgraph", 10_000, "list"),
+    }
+    rates(contenders, rounds)
+
+
+def sqlite(rounds):
+    """The relay on SQLite, 10,000 turns"""
+    contenders = {
+        "hivespace": bench("relay", 10_000, "sqlite"),
+        "hivespace, a sync after every turn": bench("relay", 10_000, "sqlite-sync"),
+        "LangGraph, delta-sqlite": bench("langgraph", 10_000, "delta-sqlite"),
+        "LangGraph, delta-sqlite-sync": bench("langgraph", 10_000, "delta-sqlite-sync"),
+    }
+    rates(contenders, rounds)
+
+
+def crowd(rounds):
+    """The cost of idle actors and of copies, 50,000 turns"""
+    idle = {f"{n:,} actors": bench("relay", 50_000, agents=n) for n in (8, 1_008, 10_008)}
+    pool = {f"{n:,} copies": bench("relay", 50_000, "memory-pool", n) for n in (8, 1_000)}
+    rates(idle, rounds)
+    rates(pool, rounds)
+
+
+def scale(rounds):
+    """CPU microseconds at 10,000 entries and at 1,000,000"""
+    for store in ("memory", "sqlite"):
+        sizes = {size: bench("scale", size, store) for size in (10_000, 1_000_000)}
+        small, large = medians(sizes, min(rounds, 3)).values()
+        for name in ("turn", "claim", "observe"):
+            ratio = large[name] / small[name]
+            print(f"  {store + ', ' + name:30}{small[name]:8.1f}{large[name]:8.1f}{ratio:7.2f}x")
+
+
+def million(rounds):
+    """1,000,000 relay turns on SQLite, once"""
+    row = bench("relay", 1_000_000, "sqlite")()
+    print(
+        f"  {row['per_s']:,.0f} turns/s, {row['file_bytes'] / row['done']:.0f} bytes a turn, "
+        f"{row['rss_mb']} MB at the peak, reopened in {row['reopen']:.2f} s"
+    )
+
+
+def queue(rounds):
+    """A simulated queue, 20,000 tasks on 64 workers"""
+    rates({"hivespace": bench("queue", 20_000), "SimPy": bench("simpy", 20_000)}, rounds, "tasks")
+
+
+def explore(rounds):
+    """explore, on a team of 20 turns"""
+    rates({"hivespace": bench("explore", 1_000)}, rounds, "schedules")
+
+
+def imports(rounds):
+    """Time to import"""
+
+    def timer(name):
+        code = f"from time import perf_counter as t; a = t(); import {name}; b = t()"
+        return lambda: output(name, "-c", code + """; print('{"s": %f}' % (b - a))""")
+
+    results = medians({name: timer(name) for name in ("hivespace", "autogen_core")}, 2 * rounds + 1)
+    for name, row in results.items():
+        print(f"  {name:44}{row['s'] * 1000:10.0f} ms {row['s'] / results['hivespace']['s']:7.2f}x")
+
+
+if __name__ == "__main__":
+    every = (memory, sqlite, crowd, scale, million, queue, explore, imports)
+    sections = {section.__name__: section for section in every}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=", ".join(sections))
+    parser.add_argument("--rounds", type=int, default=5)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - set(sections):
+        parser.error(f"there is no section {min(unknown)}; they are: {', '.join(sections)}")
+    print(f"Python {platform.python_version()}, {os.cpu_count()} cores, {platform.machine()}")
+    for name in arguments.sections or sections:
+        print(sections[name].__doc__, flush=True)
+        sections[name](arguments.rounds)
