@@ -83,7 +83,7 @@ def _speedup(axes: "Axes", rows: Sequence[Measures]) -> None:
         )
     ceiling = rows[0]["total_work"] / (rows[0]["critical_path"] or 1)
     bound = [min(count, ceiling) for count in counts]
-    axes.plot(counts, bound, ":", color="grey", marker="_", label="upper bound")
+    axes.plot(counts, bound, ":", color="grey", marker="_", label="ideal")
     axes.set_xscale("log", base=2)
     axes.set_xticks(ticks := counts[:: len(counts) // 16 + 1], [f"{count:,}" for count in ticks])
     axes.minorticks_off()

@@ -8,6 +8,7 @@ from attrs import astuple, frozen
 
 from hivespace import BadInput, HiveError, Outcome, Setup, View, read_journal
 
+from .agent import Crash
 from .scenario import BARE, Costs
 from .strategies import Chore, Lineup, bare_queue, lineup_of
 from .timesheet import Stretch, Timesheet
@@ -58,6 +59,10 @@ def try_out(
         else lineup_of(run.strategy, workload, run.workers, costs, run.seed)
     )
     outcome = _play(lineup, Simulated(*run, _fingerprint(workload, costs)), journal, progress)
+    # Any other failure is a limit of the runtime's, and must not pass for a simulated fault.
+    for failure in outcome.failures:
+        if failure.error not in (Crash.__name__, "LeaseExpired"):
+            raise BadInput(f"{workload.name} cannot be simulated: {failure.message}")
     makespan = outcome.elapsed
     measures: Measures = {**run._asdict(), "tasks": len(workload.steps)}
     if bare:

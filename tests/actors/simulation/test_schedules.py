@@ -127,7 +127,7 @@ def test_central_comes_to_equal_delm_as_its_coordinator_gets_cheaper():
 
 def test_a_coordinator_caps_throughput_while_delm_goes_on_scaling():
     flags = "--generate independent --tasks 400 --duration 10 --coordinator-cost 2"
-    runs = simulated(flags, "--strategy delm,central --workers 8,16,32 --jobs 1")["runs"]
+    runs = simulated(flags, "--strategy delm,central --workers 8,16,32 --jobs 1 --context-budget 0")["runs"]
     delm, central = ([run["throughput"] for run in half] for half in (runs[:3], runs[3:]))
     assert max(central) <= 1 / 2
     assert central[1:] == pytest.approx([1 / 2, 1 / 2], rel=0.05)
@@ -149,6 +149,6 @@ def erlang_c_wait(servers, arrival_rate, service):
 
 def test_random_arrivals_wait_as_long_as_erlang_c_says():
     flags = "--generate independent --tasks 1000 --duration 1 --arrival-rate 1.8 --workers 3"
-    (row,) = simulated(flags, "--repeats 8 --context-budget 0")["results"]
+    (row,) = simulated(flags, "--repeats 8 --context-budget 0 --jobs 1")["results"]
     expected = erlang_c_wait(3, 1.8, 1)
     assert abs(row["mean_wait"] - expected) <= row["mean_wait_ci95"] < expected / 3
