@@ -7,7 +7,6 @@ and is sent again: to fail it instead would use up every entry's attempts in a m
 import contextlib
 import logging
 import os
-from concurrent.futures import CancelledError
 from typing import Any
 
 import anyio
@@ -49,11 +48,11 @@ class Cluster(Venue):
             try:
                 # A new key each time, or Dask would answer a repeat with the first one's result.
                 future = client.submit(perform, parcel.data, key=key_for(call))
-                return parcel.result(await self._in_thread(future.result))
+                answer = await self._in_thread(future.result)
             except distributed.KilledWorker as error:
                 count = error.allowed_failures + 1
                 raise WorkerLost(f"{count} Dask workers died while running {call.name}") from None
-            except (CancelledError, OSError) as error:
+            except Exception as error:
                 if client.status == "running" and not _scheduler_lost(error):
                     raise
             except anyio.get_cancelled_exc_class():
@@ -61,6 +60,8 @@ class Cluster(Venue):
                     with contextlib.suppress(Exception):
                         client.loop.add_callback(client.cancel, future, asynchronous=True)
                 raise
+            else:
+                return parcel.result(answer)
             await anyio.sleep(_NAP)
 
     async def close(self) -> None:

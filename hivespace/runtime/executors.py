@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable
-from concurrent.futures import BrokenExecutor, Executor
+from concurrent.futures import BrokenExecutor, Executor, Future
 from typing import Any
 
 import anyio
@@ -97,12 +97,9 @@ class _Borrowed(Venue):
         self._executor = executor
 
     async def run(self, call: Call) -> Any:
-        return await self._submit(self._executor, call.fn, *call.args)
+        return await self._result(self._executor.submit(call.fn, *call.args))
 
-    async def _submit(
-        self, executor: Executor, fn: Callable[..., Any], *args: Any, **options: Any
-    ) -> Any:
-        future = executor.submit(fn, *args, **options)
+    async def _result(self, future: "Future[Any]") -> Any:
         try:
             return await self._in_thread(future.result)
         finally:
@@ -115,8 +112,8 @@ class _DaskExecutor(_Borrowed):
         from hivespace.runtime.parcel import Parcel, perform
 
         parcel = await self._in_thread(Parcel, call)
-        answer = await self._submit(self._executor, perform, parcel.data, key=key_for(call))
-        return parcel.result(answer)
+        submit: Any = self._executor.submit  # it takes Dask's options, not the function's
+        return parcel.result(await self._result(submit(perform, parcel.data, key=key_for(call))))
 
 
 class _StandardPool(_Borrowed):
@@ -127,20 +124,20 @@ class _StandardPool(_Borrowed):
         self._given = pool
 
     async def run(self, call: Call) -> Any:
-        from hivespace.runtime.parcel import Parcel, perform
+        from hivespace.runtime.parcel import Parcel
 
         # By name where that works, so that what the pool's initializer set up is there.
         parcel = await self._in_thread(Parcel, call, _importable(call.inner))
         pool = self._executor
         try:
-            return parcel.result(await self._submit(pool, perform, parcel.data))
+            return parcel.result(await self._submit(pool, parcel.data))
         except BrokenExecutor:
             if self._executor is pool:
                 self._executor = self._another(self._given._max_workers)
         # All that was in the pool has failed, whichever was to blame. Alone, only that one will.
         alone = self._another(1)
         try:
-            return parcel.result(await self._submit(alone, perform, parcel.data))
+            return parcel.result(await self._submit(alone, parcel.data))
         except BrokenExecutor:
             raise WorkerLost(f"the process that ran {call.name} died") from None
         finally:
@@ -149,6 +146,15 @@ class _StandardPool(_Borrowed):
     async def close(self) -> None:
         if self._executor is not self._given:
             self._executor.shutdown(wait=False, cancel_futures=True)
+
+    async def _submit(self, pool: Any, data: bytes) -> Any:
+        from hivespace.runtime.parcel import perform
+
+        workers = len(pool._processes or ())
+        future = pool.submit(perform, data)
+        if len(pool._processes or ()) > workers:
+            pool.submit(int)  # until its next event, the pool would not see the new worker die
+        return await self._result(future)
 
     def _another(self, size: int) -> Executor:
         from concurrent.futures import ProcessPoolExecutor

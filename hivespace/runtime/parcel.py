@@ -8,6 +8,7 @@ this: what is unpickled is only ever the answer of a worker that the user chose.
 import contextlib
 import functools
 import io
+import marshal
 import pickle
 import site
 import sys
@@ -83,6 +84,8 @@ class _Wrapper(cloudpickle.Pickler):  # type: ignore[misc]
         self.classes: list[type] = []
 
     def reducer_override(self, thing: Any) -> Any:
+        if isinstance(thing, types.CodeType):
+            return marshal.loads, (marshal.dumps(thing),)  # with its file's name, for tracebacks
         if isinstance(thing, types.ModuleType):
             self._include(thing.__name__)
         elif isinstance(thing, type | types.FunctionType):

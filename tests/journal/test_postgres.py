@@ -1,7 +1,5 @@
 """What only PostgreSQL has: a URL, a network that fails, and a writer that can be deposed."""
 
-import subprocess
-import sys
 import threading
 import traceback
 import uuid
@@ -21,6 +19,7 @@ from hivespace import (
     read_journal,
     replay,
 )
+from hivespace.cli import main
 from hivespace.journal import open_store
 from tests.journal.relay import Relay
 from tests.journal.samples import Done, Task, busy_team, chain, echo_team
@@ -44,11 +43,6 @@ def relay(postgres):
 @pytest.fixture
 def relayed(postgres, relay, name):
     return lambda **more: postgres.url(name, relay.port, sslmode="disable", **more)
-
-
-def hivespace(*arguments, cwd=None):
-    command = [sys.executable, "-m", "hivespace", *arguments]
-    return subprocess.run(command, capture_output=True, text=True, cwd=cwd)
 
 
 def test_hives_in_one_database_share_nothing(postgres, opened, name):
@@ -336,35 +330,43 @@ def test_a_bad_parameter_is_named(postgres, query, complaint):
         open_store(f"{postgres.url('a')}&{query}")
 
 
-def test_every_command_takes_a_url_and_prints_no_password(postgres, name, tmp_path):
+def test_every_command_takes_a_url_and_prints_no_password(
+    postgres, name, tmp_path, monkeypatch, capsys
+):
     url, other = postgres.url(name), postgres.url(f"{name}-fork")
-    (tmp_path / "team.py").write_text(
+    in_query = f"postgresql://bee@127.0.0.1:{postgres.port}/postgres?password={PASSWORD}"
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "readers.py").write_text(
         "from hivespace import Team\n"
         "team = Team()\n"
         "@team.actor(claims=str)\n"
         "async def reader(turn, entry): pass\n"
     )
-    assert hivespace("run", "team.py", "-i", "one", "-j", url, cwd=tmp_path).returncode == 0
-    commands = [
+    for status, *command in [
+        (0, "run", "readers.py", "-i", "one", "-j", url, "--report", "run.html"),
         (0, "post", url, "two"),
         (0, "approve", url),
         (0, "log", url),
         (0, "board", url),
         (0, "why", url, "--turn", "1"),
         (0, "verify", url),
-        (0, "replay", "team.py", "-j", url),
+        (0, "replay", "readers.py", "-j", url),
         (0, "report", url, "-o", "report.html"),
         (0, "fork", url, other, "--turn", "0"),
         (0, "copy", url, "copy.db"),
         (2, "copy", url, url),
         (2, "run", url),
-        (2, "run", "team.py", url),
+        (2, "run", in_query),
+        (2, "run", "readers.py", url),
+        (2, "run", "readers.py", "--seed", url),
+        (2, "run", "readers.py", "--executor", url),
         (2, url),
-    ]
-    with ThreadPoolExecutor(2) as pool:
-        results = list(pool.map(lambda command: hivespace(*command[1:], cwd=tmp_path), commands))
-    for command, result in zip(commands, results, strict=True):
-        assert result.returncode == command[0], (command, result.stderr)
-        assert PASSWORD not in result.stdout + result.stderr, command
+    ]:
+        with pytest.raises(SystemExit) as ended:
+            main(command)
+        printed = "".join(capsys.readouterr())
+        assert ended.value.code == status, (command, printed)
+        assert PASSWORD not in printed, command
     for file in tmp_path.iterdir():
         assert file.is_dir() or PASSWORD.encode() not in file.read_bytes(), file
