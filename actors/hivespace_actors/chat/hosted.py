@@ -6,6 +6,7 @@ backoff, and obey `Retry-After`. Neither bounds the whole call, nor checks the s
 
 import importlib
 import importlib.util
+import json
 import os
 import re
 from abc import ABC, abstractmethod
@@ -55,6 +56,10 @@ class Hosted(ABC):
             )
         if self.base_url is not None and not re.match(r"(?i)https?://[^/\s]", self.base_url):
             raise BadInput("base_url must begin with http:// or https://")
+        try:
+            json.dumps(dict(self.options))
+        except (TypeError, ValueError) as error:
+            raise BadInput(f"options must be JSON data: {error}") from None
         if self.key_env:
             declare(self.key_env)
 

@@ -166,7 +166,7 @@ def _fields(cls: Any) -> tuple[dict[str, Any], list[str]]:
 def _parse(text: str) -> Any:
     """Models like to put JSON in a code fence, or after a word of introduction."""
     decoder = json.JSONDecoder(parse_constant=_finite, parse_float=_finite)
-    text = text.rpartition("</think>")[2].strip()
+    text = (text.partition("</think>")[2] if text.startswith("<think>") else text).strip()
     fenced = None if text[:1] in '{["' else re.search(r"```\w*\s*(?=[{\[])|(?=\{)", text)
     try:
         data = decoder.raw_decode(text, fenced.end())[0] if fenced else decoder.decode(text)
@@ -199,7 +199,7 @@ def _is_pydantic(cls: Any) -> bool:
 
 
 def _jsonschema() -> Any:
-    import jsonschema  # type: ignore[import-untyped]
+    import jsonschema  # type: ignore[import-untyped,unused-ignore]
 
     return jsonschema
 
