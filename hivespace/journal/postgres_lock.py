@@ -115,12 +115,22 @@ class Term:
         link = Link(self._link.address, self._link.client, "SET synchronous_commit = off")
         with contextlib.closing(link):
             while not (self._deposed or self._over.wait(_BEAT)):
-                sent = time.monotonic()
-                with contextlib.suppress(JournalError):  # an outage; `leads` is false meanwhile
-                    if link.run(_TOUCH, self._ids, patient=False):
-                        self._confirmed = max(self._confirmed, sent)
-                    else:
-                        self._deposed = True
+                # The store's own link may be busy for long, but serves if we can have no other.
+                if not self._touch(link) and not self._over.is_set():
+                    self._touch(self._link)
+
+    def _touch(self, link: Link) -> bool:
+        """False if the server was not reached. `leads` is false too, if that goes on."""
+        sent = time.monotonic()
+        try:
+            ours = link.run(_TOUCH, self._ids, patient=False)
+        except JournalError:
+            return False
+        if ours:
+            self._confirmed = max(self._confirmed, sent)
+        else:
+            self._deposed = True
+        return True
 
 
 class Contender:

@@ -60,7 +60,8 @@ def address_of(url: str) -> Address:
         raise BadInput(f"hive= in the journal's URL is a name of 1 to {MAX_NAME} characters")
     bare = re.sub(r"^([^:@]*):[^@]*@", r"\1@", parts[1])
     name = f"postgresql://{bare}?hive={quote(hive)}"
-    takeover, patience = _seconds(ours, "takeover", 1), _seconds(ours, "patience", 0)
+    takeover = _seconds(ours, "takeover", 1, 86_400)
+    patience = _seconds(ours, "patience", 0, math.inf)
     return Address(name, hive, takeover, patience, parameters)
 
 
@@ -71,11 +72,11 @@ def _parsed(url: str) -> dict[str, str] | None:
         return None
 
 
-def _seconds(given: dict[str, str], key: str, least: float) -> float:
+def _seconds(given: dict[str, str], key: str, least: float, most: float) -> float:
     try:
         seconds = float(given[key])
     except ValueError:
         seconds = math.nan
-    if not seconds >= least:
-        raise BadInput(f"{key}= in the journal's URL is a number of seconds, {least} or more")
+    if not least <= seconds <= most:
+        raise BadInput(f"{key}= in the journal's URL is from {least} to {most:,} seconds")
     return seconds

@@ -67,7 +67,7 @@ class Cluster(Venue):
     async def close(self) -> None:
         client, self._client = self._client, None
         if client is not None:
-            with contextlib.suppress(OSError):
+            with anyio.CancelScope(shield=True), contextlib.suppress(OSError):
                 await to_thread.run_sync(client.close)
 
     async def _connected(self) -> Any:

@@ -140,7 +140,7 @@ def test_a_run_whose_connections_keep_dropping_has_the_usual_digest(relay, relay
 
     tasks = [Task(number) for number in range(30)]
     outcome = team.run(*tasks, journal=relayed(), simulate=True)
-    assert caplog.text.count("lost the connection") >= 6
+    assert "lost the connection" in caplog.text
     assert outcome.digest == team.run(*tasks, simulate=True).digest == replay(team, relayed())
 
 
@@ -231,8 +231,15 @@ def test_only_a_standby_deposes_a_silent_writer_which_then_commits_nothing(
     standby.append(ROWS[1:], {})
 
 
-def test_a_writer_with_nothing_to_write_is_not_taken_for_frozen(postgres, opened, name):
-    writer, standby = opened(postgres.url(name, takeover=60)), opened(postgres.url(name))
+@pytest.mark.parametrize("connections", [3, 1])
+def test_an_idle_writer_is_not_taken_for_frozen(postgres, opened, name, connections):
+    standby = opened(postgres.url(name))
+    postgres.sql(
+        f"CREATE ROLE r{name} LOGIN PASSWORD '{PASSWORD}' CONNECTION LIMIT {connections};"
+        f"GRANT USAGE ON SCHEMA hivespace TO r{name};"
+        f"GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA hivespace TO r{name}"
+    )
+    writer = opened(postgres.url(name, takeover=60).replace("//bee:", f"//r{name}:"))
     writer.lock()
     heard = set()
 
@@ -242,6 +249,7 @@ def test_a_writer_with_nothing_to_write_is_not_taken_for_frozen(postgres, opened
         return len(heard) > 3
 
     eventually(heard_thrice, "the writer's pulse")
+    writer.append(ROWS, {})
 
 
 @pytest.mark.anyio

@@ -116,18 +116,20 @@ def test_each_task_is_consumed_once_through_four_failures(tmp_path):
             scene.open_gate((number + 1) * ACT - 1)
             scene.reach(number * ACT + ACT // 2, writer)
 
-        # Only the writer that is to be frozen has a short `takeover`, and it has a rival only from
-        # then on: a stall of the test's machine must not stage a failover of its own.
+        # Only the writer that is to be frozen has a short `takeover`: a stall of the test's
+        # machine must not stage a failover of its own.
         first = run("first", 300, "asyncio")
         scene.reach(0, first)
-        second = run("second", 2, "trio")
+        second = run("second", 6, "trio")
         eventually(lambda: "standing by" in scene.said("second"), "the first standby")
         act(0, first)
         first.kill()
 
+        eventually(lambda: "taking over" in scene.said("second"), "the first takeover")
+        third = run("third", 300, "asyncio")
+        eventually(lambda: "standing by" in scene.said("third"), "the second standby")
         act(1, second)
         second.send_signal(signal.SIGSTOP)
-        third = run("third", 300, "asyncio")
         scene.open_gate(3 * ACT - 1)
         scene.reach(2 * ACT + 50, third)
         second.send_signal(signal.SIGCONT)
@@ -169,7 +171,8 @@ def test_each_task_is_consumed_once_through_four_failures(tmp_path):
     spells = [writer for writer, _ in itertools.groupby(s["writer"] for s in squares)]
     assert spells == [first.pid, second.pid, third.pid]
     assert {s["worker"] for s in squares} == {lost.pid, kept.pid}
-    # It began only work that it had journaled before it froze, and only that was done again.
-    assert max(n for n, writer, _ in scene.started() if writer == second.pid) < 2 * ACT + 32
+    # Nor did it begin any: all that it began and did not journal is one piece for each copy.
+    begun = sum(writer == second.pid for _, writer, _ in scene.started())
+    assert begun <= sum(s["writer"] == second.pid for s in squares) + 32
     assert TASKS < len(scene.started()) <= TASKS + 3 * 32
     assert not [path for path in tmp_path.glob("*.[oe]*") if PASSWORD in path.read_text()]
