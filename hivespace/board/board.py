@@ -8,6 +8,8 @@ from array import array
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+import attrs
+
 from hivespace.board.lifecycle import (
     BLOCKED,
     CONSUMED,
@@ -19,7 +21,7 @@ from hivespace.board.lifecycle import (
 )
 from hivespace.board.shelf import Shelf
 from hivespace.records.entry import Entry
-from hivespace.records.values import Kinds
+from hivespace.records.values import Kinds, Packed
 
 HOT_ENTRIES = 30_000
 
@@ -37,6 +39,7 @@ class Board:
         self.dependants: dict[int, list[int]] = {}
         self.reasons: dict[int, str] = {}
         self.superseded: dict[int, int] = {}
+        self.rejected: dict[int, None] = {}
         self.failed = 0
         # What became claimable in this record without being posted in it.
         self.opened: list[Entry[Any]] = []
@@ -50,7 +53,8 @@ class Board:
         if entry is None:
             if len(self._warm) > HOT_ENTRIES:
                 self._warm = {}
-            self._warm.update({e.seq: e for e in self.fetch(self.positions[seq])})
+            for found in self.fetch(self.positions[seq]):
+                self._warm[found.seq] = _misfit(found) if found.seq in self.rejected else found
             entry = self._warm[seq]
         return entry
 
@@ -124,10 +128,20 @@ class Board:
             seq, event, reason = doomed.pop()
             self.move(seq, event)
             self.reasons[seq] = reason
-            self.failed += event == "fail"
+            self.failed += event != "withdraw"
             for later in self.dependants.pop(seq, ()):
                 if self.unmet.pop(later, None):
                     doomed.append((later, "fail", _doomed_by(seq)))
+
+    def reject(self, seq: int, reason: str) -> None:
+        """File an entry under a kind of its own, so that it spoils no read of the real one."""
+        entry = self.entry(seq)
+        if self.states[seq] in (OPEN, BLOCKED):
+            self.end(seq, "reject", reason)
+        self.shelves[entry.kind][entry.desk, entry.level].refile(seq, keep=False)
+        self.rejected[seq] = None
+        entry = self.hot[seq] = _misfit(entry)
+        self.shelf(entry.kind, entry.desk, entry.level).refile(seq, keep=True)
 
     def citing(self, seq: int) -> Sequence[int]:
         if self._citing is None:
@@ -136,6 +150,11 @@ class Board:
                 _cite(index, self.entry(other))
             self._citing = index
         return self._citing.get(seq, ())
+
+
+def _misfit(entry: Entry[Any]) -> Entry[Any]:
+    packed = entry._packed
+    return attrs.evolve(entry, packed=Packed(packed._kinds, f"misfit {packed.kind}", packed.data))
 
 
 def _cite(index: dict[int, list[int]], entry: Entry[Any]) -> None:

@@ -20,6 +20,8 @@ TRANSITIONS: dict[str, dict[int, int]] = {
     "consume": {CLAIMED: CONSUMED},
     # Out of attempts, given up by its holder, or after an entry that can never be consumed.
     "fail": {CLAIMED: FAILED, BLOCKED: FAILED},
+    # It was posted while the team was not running, and its data turns out not to fit its class.
+    "reject": {OPEN: FAILED, BLOCKED: FAILED},
     # A referral's question that was refused, or whose asker no longer waits.
     "withdraw": {OPEN: WITHDRAWN, CLAIMED: WITHDRAWN},
 }

@@ -5,6 +5,7 @@ the lookups that it makes.
 """
 
 from array import array
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -45,6 +46,13 @@ class Shelf:
                 index[key].remove((-entry.priority if ranked else 0, entry.seq))
                 if not index[key]:
                     del index[key]
+
+    def refile(self, seq: int, keep: bool) -> None:
+        """Add or remove an entry out of turn. It is rare, so the indexes are simply dropped."""
+        place = bisect_left(self.seqs, seq)
+        self.seqs[place : place + (not keep)] = array("q", [seq] * keep)
+        self._by_fields.clear()
+        self._in_state.clear()
 
     def having(self, names: Names, values: Key) -> Sequence[int]:
         """The seqs, ascending, of entries with these field values."""

@@ -21,7 +21,7 @@ from hivespace.cli.options import (
 from hivespace.cli.prompt import Person, Prompt
 from hivespace.cli.report import write_report
 from hivespace.cli.teams import load
-from hivespace.cli.terminal import print_json, progress_bar, say, stdout_reserved
+from hivespace.cli.terminal import Update, print_json, progress_bar, say, stdout_reserved
 from hivespace.records.entry import GENERAL
 from hivespace.runtime.hive import Hive, open_hive
 from hivespace.runtime.options import MAX_WORK, HiveOptions, RunOptions
@@ -171,7 +171,8 @@ class _Run:
         prompt = Prompt(hive, self._person)
         await hive._call(session.supply, self._inputs)
         # Where turns are shown, their numbers are the progress, and a bar would hide a prompt.
-        with _no_bar() if self._shown and sys.stdout.isatty() else progress_bar("turns") as update:
+        barred = self._person is not None or (self._shown and sys.stdout.isatty())
+        with _no_bar() if barred else progress_bar("turns") as update:
             async with anyio.create_task_group() as tasks:
                 if self._shown:
                     tasks.start_soon(self._show, stream, hive)
@@ -182,10 +183,10 @@ class _Run:
             await self._show(stream, hive, once=True)
         return outcome
 
-    async def _to_the_end(
-        self, hive: Hive, prompt: Prompt, update: Callable[[float], None]
-    ) -> Outcome:
-        options = self._running | {"progress": lambda view: update(view.turns)}
+    async def _to_the_end(self, hive: Hive, prompt: Prompt, update: Update) -> Outcome:
+        options = self._running | {
+            "progress": lambda view: update(None if view.approvals() else view.turns)
+        }
         budget = hive._session.budget(options)
         while True:
             outcome = await hive._run(budget)
@@ -207,7 +208,7 @@ class _Run:
             await change.wait()
 
 
-def _no_bar() -> contextlib.AbstractContextManager[Callable[[float], None]]:
+def _no_bar() -> contextlib.AbstractContextManager[Update]:
     return contextlib.nullcontext(lambda done: None)
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rich.console import Console
 
+Update = Callable[[float | None], None]
 # Control characters, line separators, and the marks that reorder text.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -43,8 +44,11 @@ def print_json(data: Any) -> None:
 
 
 @contextlib.contextmanager
-def progress_bar(label: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
-    """Gives a function to call with how much is done. It shows only on a terminal."""
+def progress_bar(label: str, total: float | None = None) -> Iterator[Update]:
+    """Gives a function to call with how much is done, or with None to put the bar away for now.
+
+    It shows only on a terminal.
+    """
     if not sys.stderr.isatty():
         yield lambda done: None
         return
@@ -61,7 +65,15 @@ def progress_bar(label: str, total: float | None = None) -> Iterator[Callable[[f
         *columns, console=console(stderr=True), transient=True, redirect_stdout=shared
     ) as bar:
         task = bar.add_task("", total=total)
-        yield lambda done: bar.update(task, completed=done)
+
+        def update(done: float | None) -> None:
+            if done is None:
+                bar.stop()
+            else:
+                bar.update(task, completed=done)
+                bar.start()
+
+        yield update
 
 
 @contextlib.contextmanager

@@ -145,6 +145,7 @@ _OWN = {
     "release": "released",
     "consume": "consumed",
     "fail": "failed",
+    "reject": "failed",
     "answer": "answered",
     "refuse": "refused",
 }

@@ -53,6 +53,7 @@ class Machine:
         if settings != ledger.settings:
             do("team", settings)
         if ledger.unattended:
+            self._vet()
             do("away", 0)
         for seat in ledger.seat_list:
             if seat.retired is None and not seat.outside and seat.name not in plan._actors:
@@ -67,6 +68,15 @@ class Machine:
             self.scribe.abort(ledger.activations[which], None)
         if self.scribe.changes:
             self.settle()
+
+    def _vet(self) -> None:
+        """A writer without the team's classes could not check what it was asked to post."""
+        board = self.ledger.board
+        for seq in range(self.ledger.attended_to + 1, board.size + 1):
+            try:
+                board.entry(seq)._packed.read()
+            except BadInput as error:
+                self.scribe.do("reject", seq, str(error))
 
     def add(self, actor: Actor) -> None:
         seat = self.ledger.seats.get(actor.name)

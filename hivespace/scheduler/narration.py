@@ -13,6 +13,11 @@ WIDTH = 160
 def show(data: Any, width: int | None = WIDTH) -> str:
     """Data as one line of JSON. It is not yet safe for a terminal."""
     text = json.dumps(data, ensure_ascii=False)
+    if width is not None and len(text) > width // 2 and type(data) is dict:
+        # Where room is short, words come first and empty fields go.
+        said = [item for item in data.items() if item[1] not in (None, "", [], {})]
+        said.sort(key=lambda item: (item[0] != "text", type(item[1]) is not str))
+        text = json.dumps(dict(said), ensure_ascii=False)
     return text if width is None or len(text) <= width else text[: width - 1] + "…"
 
 
@@ -73,6 +78,7 @@ _PHRASES: dict[str, Callable[..., str]] = {
     "miss": lambda seq: f"an attempt at #{seq} is counted",
     "release": lambda seq: f"#{seq} is open again",
     "fail": lambda seq, reason: f"#{seq} fails for good: {reason}",
+    "reject": lambda seq, reason: f"#{seq} is rejected: {reason}",
     "wait": _wait,
     "rearm": lambda which, index: "work starts again",
     "wake": lambda which, index, how=None: "times out" if how else "its wait is over",

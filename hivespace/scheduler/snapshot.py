@@ -22,7 +22,18 @@ from hivespace.scheduler.seat import Desk, Seat
 _REVISION = 1  # raise it when a field keeps its name and changes its meaning
 _CLASSES = {c.__name__: c for c in (Activation, Claim, Desk, Failure, Pending, Referral, Seat)}
 _SEQUENCES: dict[str, Any] = {"list": list, "tuple": tuple, "deque": deque}
-_BOARD = ("size", "states", "positions", "keys", "unmet", "dependants", "reasons", "superseded")
+_BOARD = (
+    "size",
+    "states",
+    "positions",
+    "keys",
+    "unmet",
+    "dependants",
+    "reasons",
+    "superseded",
+    "rejected",
+    "failed",
+)
 _LEDGER = tuple(name for name in vars(Ledger(Kinds())) if name not in ("board", "folds", "source"))
 _SHAPE = encode(
     [_REVISION, _LEDGER, list(vars(Board(Kinds())))]
@@ -39,7 +50,7 @@ def freeze(ledger: Ledger) -> bytes:
         for place, shelf in places.items()
     ]
     root = [getattr(ledger, name) for name in _LEDGER], [getattr(board, n) for n in _BOARD]
-    data = writer.write((*root, board.failed, shelves))
+    data = writer.write((*root, shelves))
     objects = []
     for thing in writer.objects:  # it grows as they are written
         objects.append([type(thing).__name__, writer.write(attrs.astuple(thing, recurse=False))])
@@ -63,7 +74,7 @@ def thaw(blob: bytes, kinds: Kinds) -> Ledger | None:
         for name, value in zip(attrs.fields_dict(type(thing)), reader.read(fields), strict=True):
             object.__setattr__(thing, name, value)
     ledger = Ledger(kinds)
-    own, of_board, ledger.board.failed, shelves = reader.read(data)
+    own, of_board, shelves = reader.read(data)
     for target, names, values in ((ledger, _LEDGER, own), (ledger.board, _BOARD, of_board)):
         for name, value in zip(names, values, strict=True):
             setattr(target, name, value)

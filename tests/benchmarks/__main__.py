@@ -6,6 +6,7 @@ uv, into an environment of its own.
 """
 
 import argparse
+import compileall
 import json
 import os
 import platform
@@ -140,6 +141,8 @@ def explore(rounds):
 
 def imports(rounds):
     """Time to import"""
+
+    compileall.compile_dir(ROOT / "hivespace", quiet=1)  # as installing it would
 
     def timer(name):
         code = f"from time import perf_counter as t; a = t(); import {name}; b = t()"

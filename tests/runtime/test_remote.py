@@ -98,16 +98,34 @@ def test_a_post_to_a_stopped_hive_wakes_waiters_and_observers_when_it_next_runs(
     assert replay(team, path) == outcome.digest
 
 
-def test_data_that_does_not_fit_its_class_fails_that_entry_alone(tmp_path):
+def test_data_that_does_not_fit_its_class_fails_visibly_and_spoils_no_read(tmp_path):
     team, path = Team(), tmp_path / "j.db"
-    team.add(lambda turn, task: task.value, name="worker", claims=match(Task, size=0))
+    team.add(lambda turn, _: values(turn.observe(Task)), name="worker", claims=match(Task, size=0))
     team.run(journal=path)
     with connect(path) as remote:
         remote.post(Raw("Task", {"nom": "x", "size": 0}))
         remote.post(Raw("Task", {"name": "y"}))
-    outcome = team.run(journal=path)
-    assert [outcome.board.status(seq).state for seq in (1, 2)] == ["failed", "consumed"]
-    assert "does not fit the class Task" in outcome.failures[0].message
+    for _ in range(2):
+        outcome = team.run(journal=path)
+        assert [outcome.board.status(seq).state for seq in (1, 2)] == ["failed", "consumed"]
+        assert not outcome.ok and "does not fit the class Task" in outcome.detail
+        assert values(outcome.board.observe()) == [
+            Raw("misfit Task", {"nom": "x", "size": 0}),
+            Task("y"),
+        ]
+    assert replay(team, path) == outcome.digest
+
+
+@pytest.mark.anyio
+async def test_a_running_hive_refuses_such_data_at_once(tmp_path):
+    def post():
+        with connect(tmp_path / "j.db") as remote:
+            remote.post(Raw("Task", {"nom": "x"}))
+
+    async with open_hive(Team(types=[Task]), tmp_path / "j.db") as hive:
+        with pytest.raises(BadInput, match="does not fit the class Task"):
+            await to_thread.run_sync(post)
+        assert hive.size == 0
 
 
 def test_a_members_claim_is_fenced_and_a_repeated_request_is_harmless(tmp_path):

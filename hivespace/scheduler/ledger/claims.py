@@ -19,6 +19,11 @@ class Claims(Seating):
         self.posted.append(entry)
 
     @change
+    def reject(self, seq: int, reason: str) -> None:
+        self.board.reject(seq, reason)
+        self._review(seq)
+
+    @change
     def claim(self, seq: int, which: int) -> None:
         activation = self.activations[which]
         activation.holds[seq] = None

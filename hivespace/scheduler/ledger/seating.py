@@ -49,6 +49,7 @@ class Seating(State):
         """A writer without the team's code has taken over, so nobody can bid; or it is back."""
         self.unattended = bool(gone)
         if gone:
+            self.attended_to = self.board.size
             for seat in self.seat_list:
                 if seat.away_since is None and not seat.outside:
                     seat.away_since = self.board.size

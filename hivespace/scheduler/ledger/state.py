@@ -33,6 +33,7 @@ class State:
         self.rotation = 0  # the desk whose go it is
         self.resumed = False  # whether the latest turn was a continuation
         self.unattended = False  # whether the writer is without the team's code
+        self.attended_to = 0  # the last entry before that began
         self.settings: dict[str, Any] = {}
         self.seed = 0
         self.levels: list[str] = []
