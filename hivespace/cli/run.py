@@ -75,6 +75,8 @@ def run(
     """Run a team, or resume its journal, showing each turn and then the outcome."""
     with stdout_reserved(as_json):
         loaded = load(team)
+        if callable(preflight := loaded.names.get("preflight")):
+            preflight()  # a missing key, say, must stop the run before it fails the work in flight
         opening: HiveOptions = {
             "seed": seed,
             "simulate": simulate or None,
