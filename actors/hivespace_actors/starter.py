@@ -80,5 +80,6 @@ def init(
         raise BadInput(f"{file} exists, and was left as it is; name another file") from None
     where = f"at {settings['base_url']}" if local else f"with the key in {settings['key_env']}"
     print(plain(f"Wrote {file}, for {settings['name']} {where}. Now try:"))
-    command = ["hivespace", "run", str(file), "--journal", "run.db", "--input"]
-    print(plain(f'  {shlex.join(command)} "Should I store passwords as SHA-256 hashes?"'))
+    question = "Should I store passwords as SHA-256 hashes?"
+    print(" ", plain(shlex.join(["hivespace", "run", str(file), "--input", question])))
+    print("Add --journal run.db to be able to resume and replay it, or --interactive to talk.")

@@ -19,7 +19,7 @@ __all__ = ["load"]
 
 
 def load(path: str | Path) -> dict[str, Any]:
-    """What a Python team file would define: `team`, `run_options`, `summary` and `narrate`."""
+    """What a Python team file would define: `team`, `run_options`, `summary` and the rest."""
     try:
         return Assembly(Table(read(Path(path))), Path(path)).names()
     except BadInput as error:

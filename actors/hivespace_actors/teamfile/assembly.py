@@ -4,7 +4,7 @@ import inspect
 from pathlib import Path
 from typing import Any, Literal
 
-from hivespace import ANY, BadInput, Pattern, Setup, Team, match
+from hivespace import ANY, BadInput, Pattern, Team, match
 from hivespace_actors.chat import Chat, McpServer, Schema
 from hivespace_actors.teamfile.parts import Parts
 from hivespace_actors.teamfile.room import Room
@@ -50,13 +50,17 @@ class Assembly:
         self._conversation = self._read_conversation(seats)
         for name, table in self._actor_tables.items():
             self._seat(name, seats[name], table)
-        self._team.setup(self._check)
         room = Room(parts.types, self._chairs)
-        limits = self._read_budget()
-        shown = {"summary": room.summary, "narrate": room.narrate}
-        return {"team": self._team, "run_options": limits, "deps": None, **shown}
+        return {
+            "team": self._team,
+            "deps": None,
+            "run_options": self._read_budget(),
+            "preflight": self._preflight,
+            "narrate": room.narrate,
+            "summary": room.summary,
+        }
 
-    def _check(self, board: Setup) -> None:
+    def _preflight(self) -> None:
         try:
             self._parts.check_models()
         except Mistake as mistake:

@@ -38,6 +38,7 @@ class Parts:
         self._type_tables = file.tables("types")
         self._tool_tables = file.tables("tools")
         self._used: dict[str, Model] = {}
+        self._points = metadata.entry_points()
 
     def read(self) -> None:
         self._models = {name: self._model(table) for name, table in self._model_tables.items()}
@@ -98,7 +99,7 @@ class Parts:
         """What an installed package offers under a name, or else `module:name`."""
         if ":" in name:
             return self._import(name, where)
-        points = metadata.entry_points(group=f"hivespace.{group}")
+        points = self._points.select(group=f"hivespace.{group}")
         point = points[choose(name, sorted(points.names), "kind", where)]
         return self._import(point.value, where, beside=False)
 

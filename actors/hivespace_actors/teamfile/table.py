@@ -102,7 +102,7 @@ class Table:
     def done(self) -> None:
         """Refuse a key that nothing took."""
         for key in self._left:
-            if re.search(r"(?i)^(api.?)?(key|token|secret)$", key):
+            if re.fullmatch(r"(?i)(api.?)?key|api.?token", key):
                 cause = "keys come from the environment; name the variable in a model's key_env"
                 raise Mistake(self.key(key), cause)
             raise Mistake(self.key(key), f"there is no such key; {suggestion(key, self._known)}")

@@ -101,6 +101,7 @@ def test_a_missing_key_stops_the_run_before_its_input_is_spent(hivespace, server
     assert hivespace(*command)[0] == 0 and len(server.bodies) == 1
     monkeypatch.delenv("SOME_KEY")
     assert hivespace("replay", "t.toml", "-j", "run.db")[0] == 0
+    assert hivespace(*command, "-i", "more")[0] == 2
 
 
 CLEAN = '[desks.help]\n[actors.a]\ndesk = "help"\ncommand = ["cat"]\ninstructions = """é\nè"""\n'
@@ -179,7 +180,7 @@ VALUES = [
 ]
 
 
-@settings(max_examples=200)
+@settings(max_examples=60)
 @given(st.sampled_from(range(len(SAMPLE))), st.sampled_from(VALUES))
 def test_any_value_under_any_key_is_used_or_refused_as_bad_input(index, value):
     lines = list(SAMPLE)

@@ -10,6 +10,7 @@ import pytest
 
 from hivespace import read_journal
 from tests.actors.chat.scripted import calls
+from tests.needs import ROOT
 
 SHOUT = '[desks.help]\n[actors.loud]\ndesk = "help"\ncommand = ["tr", "a-z", "A-Z"]\nhistory = 0\n'
 TOOLS = '''
@@ -154,7 +155,8 @@ def test_a_third_partys_actor_and_policy_are_found_through_entry_points(run, tmp
         "        return Grant(bids[0]) if bids else Close(self.why)\n"
     )
     monkeypatch.syspath_prepend(tmp_path)
-    text = 'desks.general.policy = {kind = "shut", why = "late"}\n[actors.p]\nkind = "parrot"\ntimes = 2'
+    text = """desks.general.policy = {kind = "shut", why = "late"}
+        actors.p = {kind = "parrot", times = 2}"""
     outcome = run(text, "ha")
     assert (outcome["summary"], outcome["detail"]) == ("haha", "general: late")
 
@@ -230,3 +232,12 @@ def test_a_seat_that_cannot_be_had_is_refused(hivespace, options, message):
     Path("t.toml").write_text(SHOUT)
     status, printed = hivespace("run", "t.toml", "--interactive", *options)
     assert status == 2 and message in printed
+
+
+def test_the_support_example_refers_when_its_model_asks_to(run, server):
+    text = (ROOT / "docs/examples/support.toml").read_text()
+    ruling = {"allowed": False, "reason": "worn"}
+    server.steps = [calls("refer", desk="legal", question="Worn?"), ruling, "Sorry."]
+    outcome = run(text.replace("http://localhost:11434", server.url), "Refund?")
+    assert outcome["summary"] == "Sorry."
+    assert json.dumps(ruling) in server.bodies[-1]["messages"][-1]["content"]
