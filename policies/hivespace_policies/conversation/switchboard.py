@@ -63,7 +63,7 @@ class Switchboard:
         except (WorkFailed, TimeoutError):
             return attrs.evolve(summons, leg="local", reason="selector_failed")
         match answer:
-            case tuple((answer, int(tokens))):
+            case tuple((answer, int(tokens), *_)):
                 turn.spend(tokens=max(tokens, 0))
         if (chosen := read_selection(answer, names)) is None:
             return attrs.evolve(summons, leg="local", reason="selector_invalid")
