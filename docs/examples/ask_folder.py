@@ -1,6 +1,6 @@
 """A DeLM team that answers a question with quotations from a folder of text files.
 
-    python docs/examples/ask_folder.py docs "What happens when a lease runs out?"
+    python docs/examples/ask_folder.py docs "When is a crash noticed?"
 
 It needs no model: a reader picks sentences by the rare words that they share with the question.
 Put a model call in place of `best_sentences`, and the same checks catch an invented quotation.
@@ -13,6 +13,7 @@ from pathlib import Path
 
 from hivespace import Turn
 from hivespace_actors.delm import Delm, Gist, Job, Note, Quote, Report, Rules, Source, Task
+from hivespace_policies.admission import plain_words
 
 MAX_BYTES = 2_000_000  # a larger file is left out
 
@@ -39,7 +40,8 @@ def score(sentence: str, weights: dict[str, float]) -> float:
 
 
 def best_sentences(text: str, weights: dict[str, float]) -> list[str]:
-    ranked = sorted(dict.fromkeys(sentences(text)), key=lambda s: -score(s, weights))
+    distinct = {plain_words(sentence): sentence for sentence in sentences(text)}
+    ranked = sorted(distinct.values(), key=lambda s: -score(s, weights))
     return [sentence for sentence in ranked[:2] if score(sentence, weights)]
 
 
@@ -49,9 +51,9 @@ async def read(turn: Turn, job: Job) -> Report:
         tasks = [Task(f"read file {n}", detail=name) for n, name in enumerate(job.sources, 1)]
         return Report(tasks=tasks)
     found = await turn.work(best_sentences, job.source(name), turn.deps)
-    known = {note.value.text.casefold() for note in job.notes}
-    notes = [Note(s, quotes=[Quote(name, s)]) for s in found if s.casefold() not in known]
-    return Report(notes or Note(f"{name} has nothing to add", "failure", raw=f"searched {name}"))
+    known = {plain_words(note.value.text) for note in job.notes}
+    notes = [Note(s, quotes=[Quote(name, s)]) for s in found if plain_words(s) not in known]
+    return Report(notes or Note(f"{name} has nothing to add", "result", raw=f"searched {name}"))
 
 
 async def says_what_it_quotes(turn: Turn, job: Job, report: Report) -> str | None:

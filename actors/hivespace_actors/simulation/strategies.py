@@ -88,8 +88,7 @@ def lineup_of(strategy: str, workload: Workload, workers: int, costs: Costs, see
         max_attempts=costs.max_attempts,
     ).team(desks=desks, types=[Span, Relay, Relayed])
     if strategy == "central":
-        # It outbids the workers, so results that are waiting go in before tasks go out.
-        team.add(agent.coordinate, name="coordinator", desk=DESK, claims=Relay, bid=lambda *_: 2)
+        team.add(agent.coordinate, name="coordinator", desk=DESK, claims=Relay)
     if strategy == "rounds":
         team.policy(DESK, Rounds(workers))
 

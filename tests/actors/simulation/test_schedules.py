@@ -127,7 +127,9 @@ def test_central_comes_to_equal_delm_as_its_coordinator_gets_cheaper():
 
 def test_a_coordinator_caps_throughput_while_delm_goes_on_scaling():
     flags = "--generate independent --tasks 400 --duration 10 --coordinator-cost 2"
-    runs = simulated(flags, "--strategy delm,central --workers 8,16,32 --jobs 1 --context-budget 0")["runs"]
+    runs = simulated(
+        flags, "--strategy delm,central --workers 8,16,32 --jobs 1 --context-budget 0"
+    )["runs"]
     delm, central = ([run["throughput"] for run in half] for half in (runs[:3], runs[3:]))
     assert max(central) <= 1 / 2
     assert central[1:] == pytest.approx([1 / 2, 1 / 2], rel=0.05)
