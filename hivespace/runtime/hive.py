@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from anyio.abc import TaskGroup
 
 T = TypeVar("T")
+_SHORTEST_NAP = 0.001
 
 
 class Hive(GuardedView):
@@ -160,13 +161,16 @@ class Hive(GuardedView):
             with session.writing():
                 return session.store.signal(), session.drain()
 
+        nap = session.store.poll
         try:
             while True:
                 signal, served = await to_thread.run_sync(look, limiter=self._thread)
                 if served:
                     await self._ask(lambda: None)  # it may have called work off, or woken the run
+                    nap = _SHORTEST_NAP  # one request is often followed by another
                     continue
-                with anyio.move_on_after(session.store.poll):
+                nap = min(nap * 1.3, session.store.poll)
+                with anyio.move_on_after(nap if signal is None else session.store.poll):
                     await (anyio.sleep(math.inf) if signal is None else anyio.wait_readable(signal))
         except Exception as error:
             self._fault = error
