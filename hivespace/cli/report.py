@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Option
 
 from hivespace.cli.options import JournalArgument
-from hivespace.cli.terminal import plain
+from hivespace.cli.terminal import plain, progress_bar
 from hivespace.errors import BadInput
 from hivespace.journal.store import Store
 from hivespace.runtime.history import History, read_journal
@@ -51,7 +51,8 @@ def write_report(outcome: Outcome, path: str | os.PathLike[str], note: str = "")
     try:
         if store.durable and _is_part_of(store, path):
             raise BadInput(f"{path} is the journal; name another file, such as {_DEFAULT_FILE}")
-        _write(Path(path), recorded_page(outcome, _title(store), note))
+        with progress_bar("report", outcome.turns) as update:
+            _write(Path(path), recorded_page(outcome, _title(store), note, update))
     except OSError as error:
         raise BadInput(f"the report cannot be written to {path}: {error.strerror}") from None
 

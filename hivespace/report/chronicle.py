@@ -42,6 +42,10 @@ class Chronicle:
         self._holders: dict[int, Claim] = {}
         self._failures = 0
 
+    @property
+    def turns(self) -> int:
+        return self._ledger.turns
+
     def batches(self, outcome: Outcome) -> Iterator[Batch]:
         """What has not been told yet, up to the outcome's last record."""
         last, size = bytes.fromhex(outcome.digest), 0

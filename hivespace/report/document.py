@@ -5,7 +5,7 @@ import gzip
 import hashlib
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib import resources
 from string import Template
 from typing import Any
@@ -14,18 +14,22 @@ from hivespace.records.canonical import encode
 from hivespace.report.chronicle import Chronicle
 from hivespace.scheduler.outcome import Outcome
 
-_STYLES = ("theme.css", "layout.css", "parts.css")
+_STYLES = ("theme.css", "layout.css", "charts.css", "board.css", "details.css")
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w.]+)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export ", re.MULTILINE)
 _LARGEST_PLAIN = 500_000  # characters; a small page can be searched with grep, a large one is small
 
 
-def recorded_page(outcome: Outcome, title: str, note: str) -> Iterator[str]:
-    """The page of a run up to its outcome, in pieces."""
+def recorded_page(
+    outcome: Outcome, title: str, note: str, progress: Callable[[int], None]
+) -> Iterator[str]:
+    """The page of a run up to its outcome, in pieces. `progress` is told of the turns done."""
     chronicle = Chronicle(outcome.board._ledger.source)
     opening, closing = _frame(title, live=False)
     yield opening
-    yield from map(_block, chronicle.batches(outcome))
+    for batch in chronicle.batches(outcome):
+        progress(chronicle.turns)
+        yield _block(batch)
     yield _block({"summary": chronicle.summary(outcome) | {"note": note}})
     yield closing
 

@@ -4,20 +4,23 @@ import contextlib
 import re
 import secrets
 import threading
+from collections.abc import Iterator
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import islice
 from typing import Any
 
 from hivespace.errors import HiveError
 from hivespace.records.canonical import encode
 from hivespace.records.mishap import scrub
-from hivespace.report.chronicle import Chronicle
+from hivespace.report.chronicle import Batch, Chronicle
 from hivespace.report.document import live_page
 from hivespace.runtime.history import History
 
 # Any port, so that a forwarded one works. It is the name that a rebinding attack cannot forge.
 _LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)
 _NEWS = re.compile(r"/news\?after=([0-9]{1,12})")
+_BATCHES_READ = 2  # for one reply
 _REPLY_BYTES = 4_000_000
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -34,19 +37,28 @@ class Feed:
         self._history = history
         self._chronicle = Chronicle(history._store)
         self._batches: list[str] = []
+        self._unread: Iterator[Batch] | None = None  # so that a long journal shows its progress
         self._lock = threading.Lock()
         self._id = secrets.token_hex(8)  # lets a page notice that it is talking to a new server
 
     def news(self, after: int) -> str:
         """JSON for a page that has `after` batches. It has a summary once the page has all."""
         with self._lock:
-            self._history.refresh()
-            outcome = self._history.outcome
-            self._batches += map(encode, self._chronicle.batches(outcome))
-            end, size = after, 0
+            if self._unread is None:
+                self._history.refresh()
+                self._outcome = self._history.outcome
+                self._unread = self._chronicle.batches(self._outcome)
+            unread, self._unread = self._unread, None  # after an error, the next call starts anew
+            enough = len(self._batches) + _BATCHES_READ
+            for batch in islice(unread, _BATCHES_READ):
+                self._batches.append(encode(batch))
+            end, size, summary = after, 0, None
             while end < len(self._batches) and size < _REPLY_BYTES:
                 size, end = size + len(self._batches[end]), end + 1
-            summary = self._chronicle.summary(outcome) if end >= len(self._batches) else None
+            if len(self._batches) == enough:
+                self._unread = unread
+            elif end >= len(self._batches):
+                summary = self._chronicle.summary(self._outcome)
             batches = ",".join(self._batches[after:end])
         return f'{{"feed":"{self._id}","summary":{encode(summary)},"batches":[{batches}]}}'
 

@@ -64,28 +64,37 @@ def write(turns, folder):
     return path
 
 
-def measure(page, label, action):
-    gaps = sorted(page.evaluate(ANIMATE.replace("ACTION", action), FRAMES))
-    median, slow = statistics.median(gaps), gaps[len(gaps) * 95 // 100]
-    print(f"{label}: {median:.0f} ms a frame, 95th percentile {slow:.0f} ms")
-
-
 def browse(page, path):
+    tools = page.context.new_cdp_session(page)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def busy():
+        """CPU seconds of the page's main thread, which other programs' load affects less."""
+        metrics = tools.send("Performance.getMetrics")["metrics"]
+        return next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
+
+    def measure(label, action):
+        before = busy()
+        gaps = sorted(page.evaluate(ANIMATE.replace("ACTION", action), FRAMES))
+        median, slow = statistics.median(gaps), gaps[len(gaps) * 95 // 100]
+        cost = (busy() - before) * 1000 / FRAMES
+        print(f"{label}: {cost:.0f} CPU ms a frame; {median:.0f} ms apart, 95% within {slow:.0f}")
+
     began = time.perf_counter()
     page.goto(path.as_uri())
     page.wait_for_selector("#board .card")
     settle(page)
-    print(f"open: {time.perf_counter() - began:.1f} s")
-    measure(page, "step through turns", "press('ArrowLeft')")
-    measure(page, "scroll the page", "scrollTo(0, 10 * (frame % 40))")
+    print(f"open: {time.perf_counter() - began:.1f} s, {busy():.1f} CPU s")
+    measure("step through turns", "press('ArrowLeft')")
+    measure("scroll the page", "scrollTo(0, 10 * (frame % 40))")
     page.evaluate("scrollTo(0, 0)")
     for presses in (3, 9):
         for key in "0" + "+" * presses:
             page.keyboard.press(key)
         zoom = page.locator("#timeline").evaluate("t => Math.round(t.scrollWidth / t.clientWidth)")
-        measure(page, f"scroll the timeline at {zoom}x", "get('timeline').scrollLeft -= 40")
+        measure(f"scroll the timeline at {zoom}x", "get('timeline').scrollLeft -= 40")
     page.get_by_role("button", name="Log").click()
-    measure(page, "scroll the log", "get('log').scrollTop -= 90")
+    measure("scroll the log", "get('log').scrollTop -= 90")
     began = time.perf_counter()
     page.locator("#search").fill("topic 777")
     page.wait_for_selector("#found:has-text('matching')")

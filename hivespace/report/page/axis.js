@@ -16,7 +16,8 @@ export const AXES = {
     label(seconds, step) {
       const rounded = (number) => String(Number(number.toPrecision(12)));
       if (step >= 3600) return `${rounded(seconds / 3600)} h`;
-      if (step >= 60) return `${rounded(seconds / 60)} min`;
+      if (step >= 60 && seconds < 3600) return `${rounded(seconds / 60)} min`;
+      if (seconds >= 120) return clockFace(seconds, step);
       return step < 0.1 && seconds < 1 ? `${rounded(seconds * 1000)} ms` : `${rounded(seconds)} s`;
     },
   },
@@ -28,6 +29,15 @@ export const AXES = {
     label: (number) => (number ? figure(number) : "turn"),
   },
 };
+
+/** Such as 2:05, or 10:06:10.5. */
+function clockFace(seconds, step) {
+  const decimals = Math.max(0, Math.ceil(-Math.log10(step) - 1e-9));
+  const [whole, fraction] = seconds.toFixed(decimals).split(".");
+  const parts = [whole / 3600, (whole % 3600) / 60, whole % 60].map(Math.floor);
+  const face = parts.map((part) => String(part).padStart(2, "0")).join(":");
+  return face.replace(/^(00:)?0?/, "") + (fraction ? `.${fraction}` : "");
+}
 
 /** Time, if that is where the run's shape is: most turns are apart in it because of waits. */
 export function likelyAxis({ waits, turns }) {

@@ -1,12 +1,14 @@
 // The board at the reader's turn: a row for each level, a column for each desk, newest first.
 
 import { badge, card } from "./cards.js";
+import { STATES } from "./census.js";
 import { byId, fill, h } from "./dom.js";
 import { count, figure } from "./format.js";
-import { STATES, firstWhere, stateAt } from "./run.js";
+import { firstWhere } from "./run.js";
 
 const FIRST_CARDS = 6;
 const MORE_CARDS = 60;
+const [OPEN, CLAIMED] = [STATES.indexOf("open"), STATES.indexOf("claimed")];
 
 export class Board {
   #page;
@@ -43,14 +45,17 @@ export class Board {
     );
     const moment = place.turn ? `after turn ${figure(place.turn)}` : "before the first turn";
     const hidden = place.viewer ? `; ${figure(this.#hidden)} hidden from ${place.viewer}` : "";
-    const turns = sieve.narrowed ? `. The log has ${count(sieve.turns.length, "matching turn")}` : "";
+    const turns = sieve.narrowed
+      ? `. The log has ${count(sieve.turns.length, "matching turn")}`
+      : "";
     const noun = sieve.narrowed ? "matching entry" : "entry";
     return `${count(this.#found, noun)} ${moment}${hidden}${turns}`;
   }
 
   /** A desk that ends up with few entries gets a narrow column. */
   #columns(desks) {
-    const fullest = ({ name }) => Math.max(...[...this.#page.run.cells.get(name).values()].map((all) => all.length));
+    const fullest = ({ name }) =>
+      Math.max(...[...this.#page.run.cells.get(name).values()].map((all) => all.length));
     return desks.map((desk) => `minmax(210px, ${fullest(desk) > 3 ? 3 : 1}fr)`).join(" ");
   }
 
@@ -72,36 +77,40 @@ export class Board {
   }
 
   #cell(desk, level) {
-    const { run, place, sieve } = this.#page;
+    const { run } = this.#page;
     const key = JSON.stringify([desk, level]);
-    const entries = run.cells.get(desk).get(level) ?? [];
     const limit = this.#limits.get(key) ?? FIRST_CARDS;
-    const tally = Object.fromEntries(STATES.map((state) => [state, 0]));
-    const [held, rest] = [[], []];
-    let total = 0;
-    for (let index = firstWhere(entries, (entry) => entry.turn > place.turn); index--; ) {
-      const entry = entries[index];
-      if (!sieve.sees(entry)) this.#hidden++;
-      else if (sieve.passes(entry)) {
-        const state = stateAt(entry, place.turn);
-        // What is being worked on must not be pushed out of sight by what is merely newer.
-        const list = state === "claimed" ? held : rest;
-        if (list.length < limit) list.push(entry);
-        tally[state]++;
-        total++;
-      }
-    }
+    const { shown, tally } = this.#sift(run.cells.get(desk).get(level) ?? [], limit);
+    const total = tally.reduce((sum, number) => sum + number);
+    const badges = STATES.map(
+      (state, code) => tally[code] > 0 && badge(state, `${figure(tally[code])} ${state}`),
+    );
     this.#found += total;
-    const shown = [...held, ...rest].slice(0, limit);
-    const states = STATES.filter((state) => tally[state]);
     return h(
       this.#foreign(desk) ? "div.cell.foreign" : "div.cell",
       { role: "group", "aria-label": `${desk}, ${level}` },
-      total > tally.open &&
-        total > 1 &&
-        h("p.tally", states.map((state) => badge(state, `${figure(tally[state])} ${state}`))),
-      shown.map((entry) => card(this.#page, entry)),
-      total > limit && h("button", { type: "button", "data-more": key }, `${figure(total - limit)} more`),
+      total > Math.max(1, tally[OPEN]) && h("p.tally", badges),
+      shown.map((seq) => card(this.#page, run.entries[seq])),
+      total > limit &&
+        h("button", { type: "button", "data-more": key }, `${figure(total - limit)} more`),
     );
+  }
+
+  /** Of a cell's entries that pass the filters: the few to show, and how many are in each state. */
+  #sift(seqs, limit) {
+    const { run, place, sieve, census } = this.#page;
+    const [held, rest, tally] = [[], [], STATES.map(() => 0)];
+    const choosy = sieve.narrowed || Boolean(place.viewer);
+    for (let index = firstWhere(seqs, (seq) => run.entries[seq].turn > place.turn); index--;) {
+      const seq = seqs[index];
+      if (choosy && !sieve.sees(run.entries[seq])) this.#hidden++;
+      else if (!choosy || sieve.passes(run.entries[seq])) {
+        // What is being worked on must not be pushed out of sight by what is merely newer.
+        const list = census.codes[seq] === CLAIMED ? held : rest;
+        if (list.length < limit) list.push(seq);
+        tally[census.codes[seq]]++;
+      }
+    }
+    return { shown: [...held, ...rest].slice(0, limit), tally };
   }
 }

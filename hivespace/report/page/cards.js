@@ -2,7 +2,6 @@
 
 import { h } from "./dom.js";
 import { figure, oneLine, telling } from "./format.js";
-import { moveAt, stateAt } from "./run.js";
 
 const MENTION = /(#\d+\b|\bentry \d+|\bturn \d+)/;
 const CARD_FIELDS = 4;
@@ -27,12 +26,12 @@ export function linked(run, text) {
 }
 
 /** An entry in brief, in the state that it has at the reader's turn. */
-export function card({ place, sieve }, entry) {
+export function card({ place, sieve, census }, entry) {
   if (!sieve.sees(entry)) {
     return h("div.card.unseen", `#${entry.seq} is hidden from ${place.viewer}`);
   }
-  const state = stateAt(entry, place.turn);
-  const holder = state === "claimed" && moveAt(entry, place.turn).actor;
+  const state = census.state(entry);
+  const holder = state === "claimed" && census.holder(entry);
   const attributes = {
     href: `#entry=${entry.seq}`,
     "data-state": state,
@@ -63,7 +62,10 @@ function briefFields(fields) {
 
 export function fieldList(fields) {
   if (fields.length === 1 && !fields[0][0]) return h("pre.text", fields[0][1]);
-  return h("dl.fields", fields.map(([name, text]) => [h("dt", name), h("dd", text)]));
+  return h(
+    "dl.fields",
+    fields.map(([name, text]) => [h("dt", name), h("dd", text)]),
+  );
 }
 
 export function folded(title, content, open = false) {

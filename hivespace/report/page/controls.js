@@ -1,8 +1,9 @@
 // The slider, the filters, the links and the keys: everything that moves the reader's place.
 
+import { STATES } from "./census.js";
 import { byId, fill, h } from "./dom.js";
 import { duration, figure } from "./format.js";
-import { STATES, firstWhere } from "./run.js";
+import { firstWhere } from "./run.js";
 
 const PLAY_MS = 450;
 const TYPING_MS = 120;
@@ -15,7 +16,8 @@ export class Controls {
   constructor(page, timeline) {
     this.#page = page;
     const { run, place } = page;
-    const on = (id, event, act) => byId(id).addEventListener(event, ({ target }) => act(target.value));
+    const on = (id, event, act) =>
+      byId(id).addEventListener(event, ({ target }) => act(target.value));
     on("back", "click", () => place.step(place.turn - 1));
     on("forward", "click", () => place.step(place.turn + 1));
     on("play", "click", () => this.#play(!this.#player));
@@ -31,20 +33,22 @@ export class Controls {
     }
     document.addEventListener("click", (event) => this.#click(event));
     addEventListener("popstate", () => place.restore(location.hash));
-    const keys = new Map(Object.entries({
-      ArrowLeft: (by) => place.step(place.turn - by),
-      ArrowRight: (by) => place.step(place.turn + by),
-      "[": () => place.step(0),
-      "]": () => place.step(run.last),
-      p: () => this.#toMatch(-1),
-      n: () => this.#toMatch(1),
-      "+": () => timeline.zoom(2),
-      "=": () => timeline.zoom(2),
-      "-": () => timeline.zoom(0.5),
-      0: () => timeline.zoom(0),
-      "/": () => byId("search").focus(),
-      Escape: () => place.step(place.turn),
-    }));
+    const keys = new Map(
+      Object.entries({
+        ArrowLeft: (by) => place.step(place.turn - by),
+        ArrowRight: (by) => place.step(place.turn + by),
+        "[": () => place.step(0),
+        "]": () => place.step(run.last),
+        p: () => this.#toMatch(-1),
+        n: () => this.#toMatch(1),
+        "+": () => timeline.zoom(2),
+        "=": () => timeline.zoom(2),
+        "-": () => timeline.zoom(0.5),
+        0: () => timeline.zoom(0),
+        "/": () => byId("search").focus(),
+        Escape: () => place.step(place.turn),
+      }),
+    );
     document.addEventListener("keydown", (event) => {
       const { key, target } = event;
       const shortcut = event.metaKey || event.ctrlKey !== event.altKey; // both together are AltGr
@@ -117,7 +121,9 @@ export class Controls {
 
   #switchTheme() {
     const root = document.documentElement.dataset;
-    const dark = root.theme ? root.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    const dark = root.theme
+      ? root.theme === "dark"
+      : matchMedia("(prefers-color-scheme: dark)").matches;
     root.theme = dark ? "light" : "dark";
     this.#page.place.set({});
   }

@@ -3,14 +3,13 @@
 import { badge, card, entryLink, fieldList, section, some, turnLink, when } from "./cards.js";
 import { h } from "./dom.js";
 import { duration, figure } from "./format.js";
-import { stateAt } from "./run.js";
 import { moveWords } from "./turn.js";
 
 const MOST_LINKED = 50;
 const DEEPEST_INDENT = 5;
 
 export function entryDetails(page, entry) {
-  const { run, place, sieve } = page;
+  const { run, place, sieve, census } = page;
   const back = h("a.close", { href: `#turn=${place.turn}` }, `‹ turn ${figure(place.turn)}`);
   if (!sieve.sees(entry)) return [h("header", back, h("h2", "Entry")), card(page, entry)];
   const cards = (entries) => some(entries, MOST_LINKED, (other) => card(page, other));
@@ -18,8 +17,12 @@ export function entryDetails(page, entry) {
     h(
       "header",
       back,
-      h("h2", `#${entry.seq} `, h("span.who", entry.kind), " ", badge(stateAt(entry, place.turn))),
-      h("p.quiet", `by ${entry.author} · ${entry.desk} / ${entry.level} `, entry.time > 0 && `· ${duration(entry.time)} in`),
+      h("h2", `#${entry.seq} `, h("span.who", entry.kind), " ", badge(census.state(entry))),
+      h(
+        "p.quiet",
+        `by ${entry.author} · ${entry.desk} / ${entry.level} `,
+        entry.time > 0 && `· ${duration(entry.time)} in`,
+      ),
     ),
     section("Value", fieldList(entry.fields)),
     section("Terms", terms(entry)),
@@ -59,7 +62,10 @@ function life({ run, place }, entry) {
 }
 
 function failureWords({ actor, error, of, turn }) {
-  return [h("span.problem", `${actor} failed with ${error}`), of && of !== turn && [", from ", turnLink(of)]];
+  return [
+    h("span.problem", `${actor} failed with ${error}`),
+    of && of !== turn && [", from ", turnLink(of)],
+  ];
 }
 
 /** The chain of citations: depth first, each entry once, and not on through a hidden one. */
@@ -70,7 +76,8 @@ function citations(page, entry) {
   while (todo.length) {
     const [seq, depth] = todo.pop();
     if (seen.has(seq)) continue;
-    if (seen.size === MOST_LINKED) return [rows, h("p.quiet", "The chain goes on at ", entryLink(seq))];
+    if (seen.size === MOST_LINKED)
+      return [rows, h("p.quiet", "The chain goes on at ", entryLink(seq))];
     seen.add(seq);
     const cited = page.run.entries[seq];
     rows.push(h("div.cited", { "data-depth": Math.min(depth, DEEPEST_INDENT) }, card(page, cited)));

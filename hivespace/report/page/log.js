@@ -47,13 +47,19 @@ export class Log {
     const first = Math.floor(top / LINE);
     const turns = this.#page.sieve.turns.slice(first, first + box.clientHeight / LINE + 2);
     list.style.top = `${box.scrollTop - (top % LINE)}px`;
-    fill(list, turns.map((turn) => h("li", this.#line(turn))));
+    fill(
+      list,
+      turns.map((turn) => h("li", this.#line(turn))),
+    );
   }
 
   #line(turn) {
     return h(
       "a",
-      { href: `#turn=${turn.number}`, "aria-current": turn.number === this.#page.place.turn && "true" },
+      {
+        href: `#turn=${turn.number}`,
+        "aria-current": turn.number === this.#page.place.turn && "true",
+      },
       h("span.seq", figure(turn.number)),
       h("span.time", duration(turn.time)),
       h("b", turn.actor),
@@ -65,7 +71,8 @@ export class Log {
 /** A turn in one line. */
 export function deeds({ sieve }, turn) {
   const posts = turn.posts.filter((entry) => !entry.between && sieve.sees(entry));
-  const said = (entry) => `posts #${entry.seq} ${entry.kind === "str" ? "" : entry.kind} ${gist(entry)}`;
+  const said = (entry) =>
+    `posts #${entry.seq} ${entry.kind === "str" ? "" : entry.kind} ${gist(entry)}`;
   const done = [
     ...posts.slice(0, 3).map(said),
     turn.waits.length > 0 && `waits for ${turn.waits[0].about}`,

@@ -4,6 +4,7 @@
 // unique among them, and `import { ... } from "./x.js"` and a leading `export` are the only forms.
 
 import { Board } from "./board.js";
+import { Census } from "./census.js";
 import { Controls } from "./controls.js";
 import { byId, fill, visible } from "./dom.js";
 import { entryDetails } from "./entry.js";
@@ -20,7 +21,8 @@ import { turnDetails } from "./turn.js";
 class Page {
   run = new Run();
   place = new Place(this.run, () => this.#drawSoon());
-  sieve = new Sieve(this.run, this.place);
+  census = new Census(this.run);
+  sieve = new Sieve(this);
   #live = document.documentElement.dataset.source === "server";
   #panels = null;
   #frame = 0;
@@ -29,7 +31,7 @@ class Page {
 
   async open() {
     if (this.#live) {
-      await followServer(this.run, () => this.#grown(), (problem) => say(problem ?? "live", problem));
+      await followServer(this.run, () => this.#grown(), say);
     } else {
       await readPage(this.run);
       this.#grown();
@@ -74,6 +76,7 @@ class Page {
     const { controls, timeline, standings } = this.#panels;
     cancelAnimationFrame(this.#frame);
     this.#frame = 0;
+    this.census.moveTo(place.turn);
     this.sieve.update();
     controls.draw();
     byId("found").textContent = visible(this.#panels[place.tab].draw());
@@ -86,13 +89,13 @@ class Page {
   }
 }
 
-function say(words, problem = false) {
+function say(words, mood = "") {
   const status = byId("status");
   if (status.textContent !== visible(words)) status.textContent = visible(words);
-  status.className = problem ? "problem" : words;
+  status.className = mood;
 }
 
 new Page().open().catch((error) => {
-  say(`This page cannot be shown: ${error}`, true);
+  say(`This page cannot be shown: ${error}`, "problem");
   throw error;
 });

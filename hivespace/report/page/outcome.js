@@ -13,7 +13,12 @@ export function drawOutcome({ run }, live) {
   fill(
     byId("note"),
     h("h2", linked(run, headline)),
-    story.length > 0 && h("pre.code", { tabindex: 0 }, story.map((line) => storyLine(run, line))),
+    story.length > 0 &&
+      h(
+        "pre.code",
+        { tabindex: 0 },
+        story.map((line) => storyLine(run, line)),
+      ),
   );
   const [verdict, reason, detail] = judgement(run, live);
   byId("outcome").dataset.verdict = verdict;
@@ -50,7 +55,8 @@ function storyLine(run, line) {
 }
 
 function figures({ summary, failures, entries, last }) {
-  const stat = (name, value, attributes = {}) => h("div", attributes, h("dt", name), h("dd", value));
+  const stat = (name, value, attributes = {}) =>
+    h("div", attributes, h("dt", name), h("dd", value));
   const began = summary.began && `Began ${new Date(summary.began * 1000).toLocaleString()}`;
   return h(
     "dl.figures",
@@ -60,13 +66,19 @@ function figures({ summary, failures, entries, last }) {
     stat("tokens", figure(summary.tokens)),
     stat("failures", figure(failures.length), { "data-bad": failures.length > 0 && "" }),
     stat("unfinished", figure(summary.unfinished.length)),
-    stat(`digest, seed ${summary.seed}`, h("code.digest", { title: summary.digest }, summary.digest)),
+    stat(
+      `digest, seed ${summary.seed}`,
+      h("code.digest", { title: summary.digest }, summary.digest),
+    ),
   );
 }
 
 function listed(title, items, show) {
   const lines = some(items, MOST_LISTED, (item) => h("p", show(item)));
-  return items.length > 0 && h("section", h("h3", `${title} · ${figure(items.length)}`), h("div.lines", lines));
+  return (
+    items.length > 0 &&
+    h("section", h("h3", `${title} · ${figure(items.length)}`), h("div.lines", lines))
+  );
 }
 
 function failureLine({ of, turn, actor, entry, attempt, error, message }) {

@@ -6,9 +6,10 @@ import { firstWhere } from "./run.js";
 
 export const RULER = 24;
 const MOST_STRIPES = 4; // for waits that were gathered
+const FEW_ARROWS = 12; // more are faint, so that the lanes can still be read
 const MOST_ARROWS = 150; // more than this in sight would be a smear
 const GRAIN = 3; // pixels; of the turns that begin within one grain, one is painted
-const INKS = ["ink", "quiet", "line", "panel", "tint", "accent", "on-bar"];
+const INKS = ["ink", "quiet", "line", "panel", "accent", "on-bar"];
 const SHAPES = ["work", "model", "sleep", "refer", "approve", "wait", "failure", "post"];
 
 export function palette(element) {
@@ -21,8 +22,8 @@ export function palette(element) {
 }
 
 /**
- * `view` has the geometry: width, height, gutter, row, top, `x(value)` and its inverse `value(x)`,
- * the axis, the tracks in order, and the colours.
+ * `view` has the sizes in pixels (width, height, gutter, row, bar, tick), how far down it is
+ * scrolled (top), the axis with `x(value)` and its inverse `value(x)`, the tracks and the colours.
  */
 export class Painter {
   #pen;
@@ -47,7 +48,6 @@ export class Painter {
       tracks.forEach((track) => this.#track(track));
       this.#referrals();
     });
-    this.#within(view.gutter, 0, () => this.#cursor());
   }
 
   #ruler() {
@@ -78,31 +78,42 @@ export class Painter {
   }
 
   #track(track) {
-    const { axis, x, row } = this.#view;
+    const { axis, x, width, bar, tick } = this.#view;
     const { place } = this.#page;
     const y = this.#middle(track);
     const turns = this.#inSight(track.turns);
+    const places = turns.map((turn) => x(axis.at(turn)));
     this.#pen.globalAlpha = place.actor && place.actor !== track.actor ? 0.25 : 1;
+    const crowd = [];
     turns.forEach((turn, index) => {
-      const next = turns[index + 1];
-      const crowded = next && x(axis.at(next)) - x(axis.at(turn)) < 2 * GRAIN;
-      this.#absence(turn, y, crowded);
+      const wait = turn.waits[0] ?? turn.previous?.waits[0];
+      if (!(places[index + 1] - places[index] < 2 * GRAIN)) this.#absence(turn, y);
+      else if (wait) crowd.push([wait.shape, places[index], places[index + 1]]);
     });
-    const wide = this.#turnWidth;
-    // So many full ticks would paint over the waits that they are there to divide.
-    const dense = wide < GRAIN && turns.length > this.#view.width / 12;
-    const [top, tall] = dense ? [y - row / 2 + 3, 3] : [y - row / 2 + 4, row - 8];
-    for (const turn of turns) {
-      this.#rect("ink", x(axis.at(turn)) - wide / 2, top, wide, tall, wide > 4 ? 2 : 0);
+    this.#bands(crowd, y - bar / 2, bar);
+    if (tick < GRAIN && turns.length > width / 12) {
+      // So many whole ticks would paint over the waits that they are there to divide.
+      const ticks = places.map((at) => ["quiet", at - GRAIN / 2, at + GRAIN / 2]);
+      this.#bands(ticks, y - bar / 2 - 2, 2);
+    } else {
+      for (const at of places) {
+        this.#rect("ink", at - tick / 2, y - bar / 2 - 2, tick, bar + 4, tick > 4 ? 2 : 0);
+      }
     }
     for (const entry of this.#inSight(track.posts)) this.#diamond(x(axis.at(entry)), y);
     for (const failure of this.#inSight(track.failures)) this.#cross(x(axis.at(failure)), y);
     this.#pen.globalAlpha = 1;
   }
 
-  get #turnWidth() {
-    const { x, ordered } = this.#view;
-    return ordered ? Math.max(1.5, Math.min(10, (x(1) - x(0)) * 0.5)) : 1.5;
+  /** Paint `[colour, from, to]` pieces, as one wherever neighbours of a colour nearly touch. */
+  #bands(pieces, y, height) {
+    let start = 0;
+    pieces.forEach(([colour, , to], index) => {
+      const next = pieces[index + 1];
+      if (next?.[0] === colour && next[1] - to < GRAIN) return;
+      this.#rect(colour, pieces[start][1], y, to - pieces[start][1], height);
+      start = index + 1;
+    });
   }
 
   /** The last event of each grain in sight, and the one before them, whose waits may reach in. */
@@ -114,22 +125,19 @@ export class Painter {
     while (index < events.length) {
       const at = x(axis.at(events[index]));
       if (at > width + 10) break;
-      if (at >= gutter - 10) index = Math.max(index, after(value(at + GRAIN), index) - 1);
+      // Grains are counted from the run's start, or the choice would flicker as it scrolls.
+      const edge = at + GRAIN - ((at - x(0)) % GRAIN);
+      if (at >= gutter - 10) index = Math.max(index, after(value(edge), index) - 1);
       found.push(events[index++]);
     }
     return found;
   }
 
   /** What an activation is away for after a turn: a bar for each wait, then a line while ready. */
-  #absence(turn, y, crowded) {
-    const { axis, x, row, width, gutter } = this.#view;
-    const waits = (crowded && !turn.waits.length ? turn.previous?.waits : turn.waits) ?? [];
+  #absence(turn, y) {
+    const { axis, x, width, gutter, bar, tick } = this.#view;
+    const { waits } = turn;
     const from = Math.max(gutter - 10, x(axis.at(turn)));
-    const tall = row - 12;
-    if (crowded) {
-      if (waits.length) this.#rect(waits[0].shape, from, y - tall / 2, 2 * GRAIN, tall);
-      return;
-    }
     const reach = (value) => Math.min(width + 10, x(value)) - from;
     const endOf = ({ ending }) => (ending ? axis.endOf(ending) : axis.span(this.#run));
     const longest = waits.length > 1 ? waits.toSorted((a, b) => endOf(b) - endOf(a)) : waits;
@@ -139,14 +147,14 @@ export class Painter {
     }
     const stripes = Math.min(waits.length, MOST_STRIPES);
     longest.slice(0, stripes).forEach((wait, index) => {
-      const [top, long] = [y - tall / 2 + (index * tall) / stripes, reach(endOf(wait))];
+      const [top, long] = [y - bar / 2 + (index * bar) / stripes, reach(endOf(wait))];
       const shape = wait.ending?.problem ? "failure" : wait.shape;
       const alpha = this.#pen.globalAlpha;
       if (!wait.busy || wait.ending?.problem) this.#pen.globalAlpha *= 0.45;
-      this.#rect(shape, from, top, long, tall / stripes - (stripes > 1), long > 8 ? 2 : 0);
+      this.#rect(shape, from, top, long, bar / stripes - (stripes > 1), long > 8 ? 2 : 0);
       this.#pen.globalAlpha = alpha;
-      if (stripes === 1 && long > 44 && tall > 11) {
-        const left = Math.max(from, gutter) + Math.max(8, this.#turnWidth / 2 + 4);
+      if (stripes === 1 && long > 44) {
+        const left = Math.max(from, gutter) + Math.max(8, tick / 2 + 4);
         this.#text("on-bar", this.#caption(turn, wait), left, y + 0.5, from + long - left - 6);
       }
     });
@@ -169,6 +177,7 @@ export class Painter {
       if (shown.push(wait) > MOST_ARROWS) return;
     }
     const { turns, entries } = this.#run;
+    this.#pen.globalAlpha = shown.length > FEW_ARROWS ? 0.4 : 1;
     for (const wait of shown) {
       const asker = turns[wait.turn].track;
       let answerer = null;
@@ -197,21 +206,6 @@ export class Painter {
     pen.stroke();
     pen.setLineDash([]);
     this.#polygon([x1, y1], [x1 - 3.5, y1 - way * 6], [x1 + 3.5, y1 - way * 6]);
-  }
-
-  #cursor() {
-    const [pen, { axis, x, row, height, colours }] = [this.#pen, this.#view];
-    const turn = this.#run.turns[this.#page.place.turn];
-    const at = x(turn.number ? axis.at(turn) : 0);
-    this.#rect("accent", at - 0.75, RULER - 4, 1.5, height);
-    this.#polygon([at, RULER], [at - 5, RULER - 7], [at + 5, RULER - 7]);
-    if (!turn.number || this.#middle(turn.track) < RULER) return;
-    const wide = this.#turnWidth + 7;
-    pen.strokeStyle = colours.accent;
-    pen.lineWidth = 2;
-    pen.beginPath();
-    pen.roundRect(at - wide / 2, this.#middle(turn.track) - row / 2 + 1.5, wide, row - 3, 4);
-    pen.stroke();
   }
 
   #diamond(x, y) {
@@ -266,7 +260,7 @@ export class Painter {
   #text(colour, words, x, y, room = Infinity) {
     const pen = this.#pen;
     let text = visible(words);
-    for (let needed; text.length > 2 && (needed = pen.measureText(text).width) > room; ) {
+    for (let needed; text.length > 2 && (needed = pen.measureText(text).width) > room;) {
       text = cut(text, Math.max(2, Math.floor((text.length * room) / needed)));
     }
     pen.fillStyle = this.#view.colours[colour];

@@ -1,6 +1,5 @@
 // The run: the chronicle's events, linked to each other. It only grows.
 
-export const STATES = ["blocked", "open", "claimed", "consumed", "failed", "withdrawn"];
 const NONE = Object.freeze([]);
 
 /** Append to a list that starts as the shared empty one, since most of them stay empty. */
@@ -24,18 +23,6 @@ export function firstWhere(items, test, low = 0) {
   }
   return low;
 }
-
-/** The change that gave an entry the state that it has once `turn` and its aftermath are over. */
-export function moveAt(entry, turn) {
-  const moves = entry.moves;
-  for (let index = moves.length - 1; index >= 0; index--) {
-    if (moves[index].turn <= turn) return moves[index];
-  }
-  return null;
-}
-
-export const stateAt = (entry, turn) =>
-  moveAt(entry, turn)?.state ?? (entry.blocked ? "blocked" : "open");
 
 class Turn {
   trigger = NONE;
@@ -61,7 +48,7 @@ export class Run {
   failures = [];
   referrals = [];
   lanes = new Map(); // actor or person -> a track for each copy
-  cells = new Map(); // desk -> level -> entries
+  cells = new Map(); // desk -> level -> the numbers of its entries
   tallies = new Map(); // desk -> the turns whose cue has standings
   closings = new Map(); // desk -> notice
   woken = new Map(); // entry -> the turns that it started
@@ -120,13 +107,14 @@ export class Run {
 
   #entry(entry) {
     entry.moves = entry.citedBy = NONE;
+    entry.born = entry.blocked ? "blocked" : "open";
     this.entries.push(entry);
     this.kinds.add(entry.kind);
     attach(this.turns[entry.turn], "posts", entry);
     for (const seq of entry.cites) attach(this.entries[seq], "citedBy", entry);
     if (entry.supersedes) this.entries[entry.supersedes].supersededBy = entry;
     const levels = obtain(this.cells, entry.desk, () => new Map());
-    obtain(levels, entry.level, () => []).push(entry);
+    obtain(levels, entry.level, () => []).push(entry.seq);
     if (entry.between) {
       this.track(entry.author).posts.push(entry);
       this.shapes.add("post");
@@ -134,7 +122,9 @@ export class Run {
   }
 
   #move(move) {
-    attach(this.entries[move.seq], "moves", move);
+    const entry = this.entries[move.seq];
+    move.was = entry.moves.at(-1)?.state ?? entry.born;
+    attach(entry, "moves", move);
     attach(this.turns[move.turn], "moves", move);
   }
 

@@ -1,19 +1,21 @@
 // Which entries and turns the search, the filters and "view as" let through.
 
-import { firstWhere, stateAt } from "./run.js";
+import { firstWhere } from "./run.js";
 
 export class Sieve {
   #run;
   #place;
+  #census;
   #key = "";
   #words = [];
   #verdicts = new Uint8Array(); // by entry: 0 not yet searched, 1 found, 2 not found
   #turns = null;
   #hide = null;
 
-  constructor(run, place) {
+  constructor({ run, place, census }) {
     this.#run = run;
     this.#place = place;
+    this.#census = census;
   }
 
   /** Call before drawing. What was found is kept for as long as the question stays the same. */
@@ -39,15 +41,16 @@ export class Sieve {
     const viewer = this.#place.viewer;
     if (!viewer || entry.author === viewer) return true;
     if (hide && entry.seq > hide[0]) {
-      if (hide[1] ? hide[1].includes(entry.author) : this.#run.seats.has(entry.author)) return false;
+      if (hide[1] ? hide[1].includes(entry.author) : this.#run.seats.has(entry.author))
+        return false;
     }
     return !entry.audience || entry.audience.includes(viewer);
   }
 
   passes(entry) {
-    const { actor, kind, state, turn } = this.#place;
+    const { actor, kind, state } = this.#place;
     if ((actor && entry.author !== actor) || (kind && entry.kind !== kind)) return false;
-    return (!state || stateAt(entry, turn) === state) && this.#mentions(entry);
+    return (!state || this.#census.state(entry) === state) && this.#mentions(entry);
   }
 
   /** The turns that pass, in order. */

@@ -1,5 +1,7 @@
 // Where batches come from: the page itself, or the server that follows a running hive.
 
+import { figure } from "./format.js";
+
 const POLL_MS = 500;
 const RETRY_MS = 2000;
 
@@ -19,20 +21,24 @@ function inflate(base64) {
   return new Response(stream).text();
 }
 
-/** Never returns. Calls `grown` when the run has news, and `linked` with a problem or null. */
-export async function followServer(run, grown, linked) {
+/** Never returns. Calls `grown` when the run has news, and `tell` with how things stand. */
+export async function followServer(run, grown, tell) {
   let [feed, received, said] = [null, 0, ""];
   for (;;) {
     const news = await askForNews(received);
-    linked(news.problem ?? null);
     if (news.problem) {
+      tell(news.problem, "problem");
       await pause(RETRY_MS);
       continue;
     }
     if ((feed ??= news.feed) !== news.feed) return location.reload();
     news.batches.forEach((batch) => run.absorb(batch));
     received += news.batches.length;
-    if (!news.summary) continue; // there is more to come at once
+    if (!news.summary) {
+      tell(`Reading the run… turn ${figure(run.last)}`);
+      continue;
+    }
+    tell("live", "live");
     if (JSON.stringify(news.summary) !== said) {
       said = JSON.stringify(news.summary);
       run.absorb({ summary: news.summary });

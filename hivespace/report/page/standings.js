@@ -27,12 +27,16 @@ export class Standings {
       this.#charts = [...run.tallies].map(([desk, turns]) => survey(desk, turns));
       // An option has one colour at every desk, if there are colours enough.
       const all = [...new Set(this.#charts.flatMap((chart) => chart.options))];
-      for (const chart of this.#charts) chart.hues = all.length > MOST_OPTIONS ? chart.options : all;
+      for (const chart of this.#charts)
+        chart.hues = all.length > MOST_OPTIONS ? chart.options : all;
     }
     const columns = this.#charts.length > 1 && panel.clientWidth > 700 ? 2 : 1;
     panel.style.setProperty("--columns", columns);
     const width = Math.max(200, (panel.clientWidth - 32 - 24 * (columns - 1)) / columns);
-    fill(panel, this.#charts.map((chart) => this.#figure(chart, width)));
+    fill(
+      panel,
+      this.#charts.map((chart) => this.#figure(chart, width)),
+    );
   }
 
   #figure(chart, width) {
@@ -41,7 +45,12 @@ export class Standings {
     const current = turns[firstWhere(turns, (turn) => turn.number > place.turn) - 1];
     const now = new Map(current?.tally.standings);
     const key = (option) =>
-      h("li", { "data-series": hues.indexOf(option) }, option, now.has(option) && h("b", figure(rounded(now.get(option)))));
+      h(
+        "li",
+        { "data-series": hues.indexOf(option) },
+        option,
+        now.has(option) && h("b", figure(rounded(now.get(option)))),
+      );
     return h(
       "figure",
       h(
@@ -71,7 +80,9 @@ function survey(desk, turns) {
       [low, high] = [Math.min(low, value), Math.max(high, value)];
     }
   }
-  const best = new Set([...peaks.keys()].sort((a, b) => peaks.get(b) - peaks.get(a)).slice(0, MOST_OPTIONS));
+  const best = new Set(
+    [...peaks.keys()].sort((a, b) => peaks.get(b) - peaks.get(a)).slice(0, MOST_OPTIONS),
+  );
   const options = [...peaks.keys()].filter((option) => best.has(option));
   const { quorum } = turns.at(-1).tally;
   const every = Math.ceil(turns.length / MOST_POINTS);
@@ -85,11 +96,15 @@ function plot({ points, options, hues, quorum, low, high }, width, current) {
   const column = (width - left - right) / points.length;
   const x = (index) => left + index * column;
   const y = (value) => height - bottom - ((value - low) / (high - low)) * (height - top - bottom);
-  const rule = (kind, value) => svg(`line.${kind}`, { x1: left, x2: width - right, y1: y(value), y2: y(value) });
+  const rule = (kind, value) =>
+    svg(`line.${kind}`, { x1: left, x2: width - right, y1: y(value), y2: y(value) });
   const step = roundStep(Math.max(1, (high - low) / 4));
   const grid = [];
   for (let value = Math.ceil(low / step) * step; value <= high; value += step) {
-    grid.push(rule("grid", value), svg("text.end", { x: left - 6, y: y(value) + 4 }, figure(value)));
+    grid.push(
+      rule("grid", value),
+      svg("text.end", { x: left - 6, y: y(value) + 4 }, figure(value)),
+    );
   }
   const tallies = points.map((turn) => new Map(turn.tally.standings));
   const line = (option, series) => {
@@ -111,7 +126,8 @@ function plot({ points, options, hues, quorum, low, high }, width, current) {
       svg("title", `Turn ${turn.number}: ${turn.actor}`),
       svg("rect", { x: x(index), y: top - 4, width: column, height: height - top - bottom + 10 }),
     ),
-    index % labelEvery === 0 && svg("text.middle", { x: x(index + 0.5), y: height - 3 }, figure(turn.number)),
+    index % labelEvery === 0 &&
+      svg("text.middle", { x: x(index + 0.5), y: height - 3 }, figure(turn.number)),
   ];
   return svg(
     "svg",
@@ -119,14 +135,18 @@ function plot({ points, options, hues, quorum, low, high }, width, current) {
     grid,
     phases(points, x),
     points.map(slot),
-    quorum.map((value) => [rule("quorum", value), svg("text", { x: left + 4, y: y(value) + 13 }, "quorum")]),
+    quorum.map((value) => [
+      rule("quorum", value),
+      svg("text", { x: left + 4, y: y(value) + 13 }, "quorum"),
+    ]),
     options.map(line),
   );
 }
 
 function phases(points, x) {
   const starts = points.flatMap((turn, index) =>
-    turn.tally.phase === points[index - 1]?.tally.phase ? [] : [index]);
+    turn.tally.phase === points[index - 1]?.tally.phase ? [] : [index],
+  );
   return starts.map((start, index) => {
     const { phase } = points[start].tally;
     const room = x(starts[index + 1] ?? points.length) - x(start);

@@ -34,6 +34,7 @@ export class Timeline {
   #followed = null;
   #colours = null;
   #view = null;
+  #picture = ""; // all that the canvas, as it is painted, depends on
 
   constructor(page) {
     this.#page = page;
@@ -46,7 +47,11 @@ export class Timeline {
     });
     this.#canvas.addEventListener("mousemove", (event) => this.#tip(event, this.#under(event)));
     this.#canvas.addEventListener("mouseleave", (event) => this.#tip(event, null));
-    for (const [id, factor] of [["zoom-in", 2], ["zoom-out", 0.5], ["zoom-fit", 0]]) {
+    for (const [id, factor] of [
+      ["zoom-in", 2],
+      ["zoom-out", 0.5],
+      ["zoom-fit", 0],
+    ]) {
       byId(id).addEventListener("click", () => this.zoom(factor));
     }
     for (const button of document.querySelectorAll("[data-axis]")) {
@@ -68,8 +73,9 @@ export class Timeline {
       button.setAttribute("aria-pressed", button.dataset.axis === this.#axis);
     }
     this.#colours = palette(this.#canvas);
-    this.#measure();
-    if (this.#followed !== place.turn) this.#reveal(run.turns[(this.#followed = place.turn)]);
+    const resized = this.#view?.width !== this.#measure().width;
+    if (resized || this.#followed !== place.turn)
+      this.#reveal(run.turns[(this.#followed = place.turn)]);
     this.#paint();
   }
 
@@ -92,27 +98,36 @@ export class Timeline {
     const seated = run.summary.actors.toSorted((a, b) => desks.get(a.desk) - desks.get(b.desk));
     seated.forEach((actor) => run.track(actor.name));
     const people = [...run.lanes.keys()].filter((name) => !run.seats.has(name));
-    this.#tracks = [...people, ...seated.map((actor) => actor.name)].flatMap((name) => run.lanes.get(name));
+    this.#tracks = [...people, ...seated.map((actor) => actor.name)].flatMap((name) =>
+      run.lanes.get(name),
+    );
     this.#tracks.forEach((track, row) => (track.row = row));
     this.#version = run.version;
     this.#likelyAxis = likelyAxis(run);
     const shapes = Object.keys(LEGEND).filter((shape) => shape === "turn" || run.shapes.has(shape));
-    fill(byId("legend"), shapes.map((shape) => h("li", { "data-shape": shape }, LEGEND[shape])));
+    fill(
+      byId("legend"),
+      shapes.map((shape) => h("li", { "data-shape": shape }, LEGEND[shape])),
+    );
   }
 
   #measure() {
     const [box, tracks, axis] = [this.#box, this.#tracks, AXES[this.#axis]];
-    const row = tracks.length > 14 ? 20 : 28;
+    const row = tracks.length > 14 ? 22 : 28;
     const sheet = box.firstElementChild.style;
     sheet.height = `${RULER + tracks.length * row}px`;
     sheet.width = `${this.#zoom * 100}%`;
-    const [width, height] = [box.clientWidth, Math.min(box.clientHeight, RULER + tracks.length * row)];
+    const [width, height] = [
+      box.clientWidth,
+      Math.min(box.clientHeight, RULER + tracks.length * row),
+    ];
     const gutter = width < 560 ? 84 : 124;
     const scale = (width * this.#zoom - gutter - 2 * MARGIN) / axis.span(this.#page.run);
     const origin = gutter + MARGIN - box.scrollLeft;
     this.#view = {
       ...{ width, height, gutter, row, axis, tracks, top: box.scrollTop, colours: this.#colours },
-      ordered: this.#axis === "turns",
+      bar: Math.min(16, row - 8),
+      tick: this.#axis === "turns" ? Math.max(1.5, Math.min(10, scale / 2)) : 1.5,
       x: (value) => origin + value * scale,
       value: (x) => (x - origin) / scale,
     };
@@ -120,7 +135,14 @@ export class Timeline {
   }
 
   #paint() {
-    const [canvas, view] = [this.#canvas, this.#measure()];
+    const [canvas, view, { run, place }] = [this.#canvas, this.#measure(), this.#page];
+    this.#point(run.turns[place.turn]);
+    const sight = [view.x(0), view.x(1), view.top, view.width, view.height, devicePixelRatio];
+    // What a viewer may read depends on the turn, and captions keep to it.
+    const lens = [place.actor, place.viewer, place.viewer && place.turn, view.colours.ink];
+    const picture = JSON.stringify([run.version, this.#axis, sight, lens]);
+    if (picture === this.#picture) return;
+    this.#picture = picture;
     const [width, height] = [view.width, view.height].map((n) => Math.round(n * devicePixelRatio));
     if (canvas.width !== width || canvas.height !== height) {
       Object.assign(canvas, { width, height });
@@ -129,6 +151,22 @@ export class Timeline {
     const pen = canvas.getContext("2d");
     pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
     new Painter(pen, view, this.#page).paint();
+  }
+
+  /** The needle is not painted, so that a step need not paint the lanes again. */
+  #point(turn) {
+    const { axis, x, gutter, row, top, bar, tick } = this.#view;
+    const needle = this.#box.querySelector(".needle");
+    const ring = needle.firstElementChild;
+    const [at, y] = [x(turn.number ? axis.at(turn) : 0), (turn.track?.row + 0.5) * row - top];
+    needle.hidden = at < gutter;
+    needle.style.translate = `${Math.round(at)}px`;
+    ring.hidden = !(y > 0);
+    Object.assign(ring.style, {
+      top: `${RULER + y}px`,
+      width: `${tick + 9}px`,
+      height: `${bar + 11}px`,
+    });
   }
 
   #reveal(turn) {

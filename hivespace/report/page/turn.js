@@ -1,7 +1,17 @@
 // The details of one turn: what woke the actor, why it got the floor, and what it did.
 
-import { badge, card, entryLink, failureBox, fieldList, folded } from "./cards.js";
-import { linked, section, some, turnLink } from "./cards.js";
+import {
+  badge,
+  card,
+  entryLink,
+  failureBox,
+  fieldList,
+  folded,
+  linked,
+  section,
+  some,
+  turnLink,
+} from "./cards.js";
 import { h } from "./dom.js";
 import { count, duration, figure } from "./format.js";
 
@@ -72,7 +82,11 @@ function auction(run, { reason, bid, rivals, more_rivals: more }) {
       h("td", one.actor),
       h("td.score", one.score === null ? "declined" : String(Number(one.score.toPrecision(6)))),
       h("td", one.entry && entryLink(one.entry)),
-      h("td", one === bid && [badge("won"), " "], [one.reason, one.barred].filter(Boolean).join("; ")),
+      h(
+        "td",
+        one === bid && [badge("won"), " "],
+        [one.reason, one.barred].filter(Boolean).join("; "),
+      ),
     );
   const bids = bid ? [bid, ...rivals] : rivals;
   const titles = ["Actor", "Bid", "For", "Note"].map((title) => h("th", title));
@@ -125,7 +139,8 @@ function modelCall(call) {
     call.finish !== "stop" && call.finish,
   ];
   const messages = (said) => said.map(([who, text]) => h("pre.text", who && h("i", who), text));
-  const earlier = call.earlier && `After ${call.earlier} messages of this activation's earlier calls:`;
+  const earlier =
+    call.earlier && `After ${call.earlier} messages of this activation's earlier calls:`;
   return [
     h("p.quiet", facts.filter(Boolean).join(" · ")),
     folded("Prompt", [earlier && h("p.quiet", earlier), messages(call.prompt)]),
