@@ -162,6 +162,21 @@ def test_a_restart_is_ridden_out_and_costs_the_writer_nothing(postgres, opened, 
     eventually(writer.leads, "the writer to be sure again")
 
 
+def test_a_writer_last_heard_before_a_restart_is_given_time_to_come_back(
+    postgres, opened, name, monkeypatch
+):
+    monkeypatch.setattr("hivespace.journal.postgres_lock.GRACE", 0)
+    standby = opened(postgres.url(name))
+    absent = (
+        "UPDATE hivespace.hives SET writer = 'gone', takeover = 86400,"
+        " heard = pg_postmaster_start_time() + %s::interval WHERE name = %s"
+    )
+    postgres.sql(absent, "-1 ms", name)
+    assert not standby.lock(standby=True)
+    postgres.sql(absent, "1 ms", name)
+    assert standby.lock(standby=True)
+
+
 def test_an_outage_past_its_patience_is_an_error_that_says_so(relay, relayed, opened):
     store = opened(relayed(patience=0.2))
     store.lock()
