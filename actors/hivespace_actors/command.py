@@ -77,15 +77,18 @@ class Command:
                 status = await self._run(stdin, output, errors)
         if limit.cancelled_caught:
             raise ModelUnavailable(f"{name} was stopped after {self.timeout:g} s")
-        text = without_keys(output.decode(errors="replace")).removeprefix("\ufeff")
+        text = self._decoded(output)
         if len(output) > self.max_output:
             kept = text.encode()[: self.max_output].decode(errors="ignore")
             return ModelCall("command", name, kept, "length")
         if status:
-            said = without_keys(errors.decode(errors="replace")).strip() or text.strip()
+            said = self._decoded(errors).strip() or text.strip()
             raise ModelUnavailable(f"{name} exited with status {status}: {said[-_ERROR_SHOWN:]}")
         # An empty reply would be asked for again, and a program's work is not to be done twice.
         return ModelCall("command", name, text if text.strip() else "[no output]")
+
+    def _decoded(self, written: bytearray) -> str:
+        return without_keys(without_keys(written.decode("utf-8-sig", "replace")), self.env)
 
     async def _run(self, stdin: IO[bytes], output: bytearray, errors: bytearray) -> int | None:
         import anyio

@@ -68,7 +68,8 @@ def test_a_failure_gives_the_status_and_the_end_of_its_errors_without_keys(monke
     monkeypatch.setenv("SOME_TOKEN", "made-up-0123456789")
     (error,) = errors(run(["sh", "-c", "yes | head -n 99999 >&2; echo $SOME_TOKEN >&2; exit 3"]))
     assert "sh exited with status 3" in error and error.endswith("y\n***") and len(error) < 1_200
-    assert said(run(["sh", "-c", "echo $SOME_TOKEN $MORE"], env={"MORE": "b"})) == ["*** b"]
+    env = {"MORE": "b", "ITS_KEY": "also-made-up"}
+    assert said(run(["sh", "-c", "echo $SOME_TOKEN $MORE $ITS_KEY"], env=env)) == ["*** b ***"]
 
 
 def test_a_missing_program_is_named(tmp_path):

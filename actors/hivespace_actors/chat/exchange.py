@@ -29,7 +29,7 @@ from hivespace_policies.approval import ApprovalPolicy
 
 MAX_CALLS_AT_ONCE = 32
 CUT_OFF = " [cut off]"
-_LABEL = re.compile(r"\A\[\^\d+ [^\]\n]*\]\s*")  # small models copy the context's labels
+_LABEL = re.compile(r"\A\[\^\d+[^\]\n]*\]\s*")  # small models copy the context's labels
 
 
 async def record(model: Model, request: Request, earlier: int = 0) -> ModelCall:

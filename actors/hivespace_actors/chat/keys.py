@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD)$", re.IGNORECASE)
 _SHORTEST = 8  # a shorter value, such as "none" or "ollama", would match innocent text
@@ -15,10 +16,10 @@ def declare(variable: str) -> None:
     _declared.add(variable)
 
 
-def without_keys(text: str) -> str:
-    names = [name for name in os.environ if name in _declared or _SECRET_NAME.search(name)]
+def without_keys(text: str, env: Mapping[str, str] = os.environ) -> str:
+    names = [name for name in env if name in _declared or _SECRET_NAME.search(name)]
     # The longest first, or one key that begins another would leave the other's end showing.
-    for key in sorted((os.environ[name].strip() for name in names), key=len, reverse=True):
+    for key in sorted((env[name].strip() for name in names), key=len, reverse=True):
         if len(key) >= _SHORTEST:
             text = text.replace(key, "***")
     return text

@@ -11,6 +11,7 @@ from hivespace import BadInput
 MAX_BYTES = 2**20
 _LONG_KEY = re.compile(r"(?:\.[\w-]+){100}")  # tomllib's time is the square of a key's parts
 _HINTS = (
+    (r"^\s*```", "remove the Markdown code fence"),
     (r"[=\[,]\s*[\u201c\u201d\u2018\u2019]", 'write straight quotes ("), not curly ones'),
     (r"[\u00a0\u2009\u202f\u200b]", "it holds a no-break or invisible space; type it again"),
     (r'"[^"]*\\[^"\\ntu]', "put a path with backslashes in 'single quotes'"),

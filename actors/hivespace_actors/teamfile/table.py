@@ -11,6 +11,7 @@ import math
 import re
 import types
 import typing
+import unicodedata
 from collections import abc
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, TypeVar
@@ -194,4 +195,4 @@ def _parameters(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
 
 
 def _folded(name: str) -> str:
-    return name.strip().casefold().replace("-", "_").replace(" ", "_")
+    return re.sub("[- ]", "_", unicodedata.normalize("NFKC", name).strip().casefold())

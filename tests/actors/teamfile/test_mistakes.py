@@ -66,6 +66,7 @@ ACTOR = MODEL + "[actors.a]\n"
         ),
         (ACTOR + "desk = general", "line 3, column 8: Invalid value; put text in quotes"),
         (ACTOR + "desk = \u201cx\u201d", "straight quotes"),
+        ("```toml\n" + ACTOR + "```", "remove the Markdown code fence"),
         (ACTOR + "start = True", "in small letters"),
         (ACTOR + "[actors.a]", "give each key and table once"),
         ("a = " + "[" * 10_000, "nest too deep"),
