@@ -2,7 +2,7 @@
 
     python tests/benchmarks/bench_deliberation.py [published] [held-out] [steps]
 
-All three together take about a quarter of an hour on one core.
+All three together take about twenty CPU minutes.
 """
 
 import sys
