@@ -43,7 +43,9 @@ def check_links():
 
 
 def test_the_manuals_links_hold(check_links):
-    assert re.fullmatch(r"\d+ pages, \d\d+ local links, 0 broken", check_links(ROOT / "docs", PAGES[0]))
+    assert re.fullmatch(
+        r"\d+ pages, \d\d+ local links, 0 broken", check_links(ROOT / "docs", PAGES[0])
+    )
 
 
 def test_the_link_checker_finds_what_is_broken(check_links, tmp_path, monkeypatch):

@@ -21,5 +21,9 @@ if __name__ == "__main__":
             statistics.median_high(runs_to_failure(planted, strategy, s) for s in range(SEEDS))
             for strategy in ("random", "pct")
         ]
-        cells = [planted.__name__.replace("_", " "), *sampled, runs_to_failure(planted, "exhaustive")]
+        cells = [
+            planted.__name__.replace("_", " "),
+            *sampled,
+            runs_to_failure(planted, "exhaustive"),
+        ]
         print("|", " | ".join(map(str, cells)), "|", flush=True)

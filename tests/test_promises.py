@@ -1,0 +1,53 @@
+"""Programs written against a release keep working, and its journals keep opening."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+import hivespace
+import hivespace.cli
+from hivespace import connect, replay
+from hivespace.records.chain import FORMAT
+from hivespace.scheduler.ledger import CHANGES
+from tests.needs import ROOT
+from tests.samples.make import HERE, build, contents
+from tests.surface import packages, pinned, surface
+
+
+def test_no_public_name_argument_or_flag_has_gone():
+    assert sorted(pinned() - set(surface())) == []
+
+
+def test_every_public_name_argument_and_flag_is_pinned():
+    assert sorted(set(surface()) - pinned()) == [], "if it is meant, run python -m tests.surface"
+
+
+def test_every_public_name_is_in_the_manual():
+    words = set(re.findall(r"\w+", "".join(p.read_text() for p in (ROOT / "docs").glob("*.md"))))
+    assert [f"{p.__name__}.{n}" for p in packages() for n in p.__all__ if n not in words] == []
+    reference = set(re.findall(r"\w+", (ROOT / "docs" / "api.md").read_text()))
+    core = [line for line in surface() if re.match(r"hivespace\.[A-Z]\w*\.\w+$|\w+Options", line)]
+    assert [line for line in core if re.findall(r"\w+", line)[-1] not in reference] == []
+    assert set(hivespace.__all__ + hivespace.cli.__all__) <= reference
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_a_journal_of_each_format_opens_whole_replays_and_resumes(version, tmp_path):
+    path = shutil.copy(HERE / f"format-{version}.db", tmp_path / "sample.db")
+    expected = json.loads((HERE / f"format-{version}.json").read_text())
+    assert contents(path) == expected
+    assert replay(build(), path) == expected["digest"]
+    with connect(path) as remote:
+        remote.approve(remote.board.approvals()[0])
+    board = build().run(journal=path).board
+    assert [entry.value for entry in board.observe(("allowed", bool))] == [("allowed", True)]
+    assert [entry.author for entry in board.observe(str)][-1] == "visitor"
+
+
+def test_the_latest_sample_and_the_manual_have_every_kind_of_change():
+    stored = (HERE / f"format-{FORMAT}.db").read_bytes()
+    assert [name for name in CHANGES if f'["{name}",'.encode() not in stored] == []
+    manual = (ROOT / "docs" / "journal.md").read_text()
+    assert [name for name in CHANGES if f"`{name}`" not in manual] == []
