@@ -8,6 +8,9 @@ from hypothesis import strategies as st
 from playwright.sync_api import expect
 
 from hivespace import Close, Grant, Hide, Raw, Team, Wait, read_journal
+from hivespace.cli import load_team
+from hivespace_actors.chat import Chat, ModelCall
+from tests.needs import ROOT
 from tests.report.browser import settle
 from tests.report.teams import Topic, parrot, research, unruly
 
@@ -83,6 +86,25 @@ def test_a_click_on_the_timeline_opens_that_turn(show, studied):
     # Counsel has the last lane, and is busy for the last third of the run.
     canvas.click(position={"x": size["width"] * 0.85, "y": size["height"] - 14})
     expect(page.locator("#inspector h2")).to_have_text("Turn 3 counsel")
+
+
+def test_the_timeline_paints_model_calls_sleeps_and_referral_arrows(show, studied):
+    page = show(studied)
+    page.get_by_role("button", name="Time", exact=True).click()
+    script = """(canvas, names) => names.map(name => {
+        canvas.style.color = `var(--${name})`;
+        const wanted = getComputedStyle(canvas).color.match(/\\d+/g).map(Number);
+        const {data} = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+        let pixels = 0;
+        for (let at = 0; at < data.length; at += 4) {
+            pixels += wanted.every((part, index) => part === data[at + index]);
+        }
+        return pixels;
+    })"""
+    colours = ["model", "sleep", "accent", "failure"]
+    call, sleep, arrows, failures = page.locator("canvas").evaluate(script, colours)
+    assert call / sleep == pytest.approx(20 / 10, rel=0.2)  # their seconds
+    assert arrows > 0 and failures == 0
 
 
 def test_citations_can_be_followed_and_back_returns(show, studied):
@@ -171,6 +193,23 @@ def test_standings_follow_the_turn(show):
     expect(page.locator("#standings")).to_contain_text("converged on tea")
     page.locator("#standings a[href='#turn=1']").click()
     expect(page.locator("#standings .legend li")).to_have_text(["tea0", "coffee1"])
+
+
+def test_a_real_deliberation_has_standings(show):
+    panel = load_team(str(ROOT / "docs" / "examples" / "panel.py"))
+    standings = show(panel.run(simulate=True)).locator("#standings")
+    expect(standings).to_contain_text(re.compile("postgres66.25.*blind.*converged on #postgres"))
+
+
+def test_a_real_chat_actors_call_is_shown(show):
+    class Canned:
+        async def complete(self, request):
+            return ModelCall("canned", "tiny-1", "Good day.")
+
+    team = Team()
+    team.add(Chat(Canned(), "Be kind."), name="agent", claims=str)
+    call = section(show(team.run("Hello?", simulate=True)), "Came back with")
+    expect(call.locator("pre")).to_contain_text(["Be kind.", "Hello?", "Good day."])
 
 
 def test_markup_and_terminal_escapes_appear_as_text(show, command, tmp_path):

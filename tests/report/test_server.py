@@ -65,6 +65,13 @@ def test_the_page_follows_a_running_hive(page, tmp_path):
     expect(page.locator("#status")).to_contain_text("The server is gone")
 
 
+def test_a_journal_too_large_for_one_reply_arrives_whole(page, tmp_path):
+    parrot().run(*(letter * 600_000 for letter in "abcd"), simulate=True, journal=tmp_path / "a.db")
+    with serving(tmp_path / "a.db") as url:
+        page.goto(url)
+        expect(page.locator("#found")).to_have_text("8 entries after turn 4")
+
+
 @pytest.mark.parametrize("host", ["example.com", "localhost.example.com:80", "127.0.0.1@x", ""])
 def test_a_foreign_host_header_is_refused(served, host):
     for path in ("/", "/news?after=0"):

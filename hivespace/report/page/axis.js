@@ -8,6 +8,7 @@ export const AXES = {
   time: {
     at: (event) => event.time,
     endOf: (ending) => ending.time,
+    last: (run) => run.end,
     span: (run) => run.end || 1,
     step(least) {
       if (least <= 10) return roundStep(Math.max(least, 1e-6));
@@ -24,6 +25,7 @@ export const AXES = {
   turns: {
     at: (event) => event.turn + (event.between ? 0.5 : 0),
     endOf: (ending) => ending.turn + (ending.between ? 1 : 0),
+    last: (run) => run.last,
     span: (run) => run.last + 1,
     step: (least) => roundStep(Math.max(least, 1)),
     label: (number) => (number ? figure(number) : "turn"),

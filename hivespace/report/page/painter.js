@@ -39,11 +39,12 @@ export class Painter {
     const [pen, view] = [this.#pen, this.#view];
     const first = Math.floor(view.top / view.row);
     const tracks = view.tracks.slice(first, first + view.height / view.row + 1);
+    const top = view.tracks[Math.round(view.top / view.row)];
     pen.font = `11px ${view.colours.font}`;
     pen.textBaseline = "middle";
     this.#rect("panel", 0, 0, view.width, view.height);
     this.#within(view.gutter, 0, () => this.#ruler());
-    this.#within(0, RULER, () => tracks.forEach((track) => this.#name(track)));
+    this.#within(0, RULER, () => tracks.forEach((track) => this.#name(track, top)));
     this.#within(view.gutter, RULER, () => {
       tracks.forEach((track) => this.#track(track));
       this.#referrals();
@@ -53,7 +54,7 @@ export class Painter {
   #ruler() {
     const { axis, gutter, width, height, x, value } = this.#view;
     const step = axis.step(value(90) - value(0));
-    const last = Math.min(value(width), axis.span(this.#run));
+    const last = Math.min(value(width), axis.last(this.#run));
     for (let n = Math.max(0, Math.floor(value(gutter) / step)); n * step <= last; n++) {
       const at = Math.round(x(n * step));
       const label = axis.label(n * step, step);
@@ -63,12 +64,13 @@ export class Painter {
     }
   }
 
-  #name(track) {
+  /** A lane whose first row has scrolled away is named on the `top` one. */
+  #name(track, top) {
     const { gutter, width, row } = this.#view;
     const y = this.#middle(track);
     const copies = this.#run.lanes.get(track.actor).length;
-    if (track.copy === 0) {
-      this.#rect("line", 0, Math.round(y - row / 2), width, 1);
+    if (track.copy === 0) this.#rect("line", 0, Math.round(y - row / 2), width, 1);
+    if (track.copy === 0 || track === top) {
       this.#pen.font = `12px ${this.#view.colours.font}`;
       this.#text("ink", track.actor, 0, y, gutter - (copies > 1 ? 30 : 8));
       this.#pen.font = `11px ${this.#view.colours.font}`;
@@ -183,7 +185,7 @@ export class Painter {
       let answerer = null;
       for (const move of entries[wait.entry].moves.filter(({ how }) => how === "claim")) {
         answerer = move.activation ? turns[move.activation].track : this.#run.track(move.actor);
-        this.#arrow(asker, axis.at(wait), answerer, axis.at(move), []);
+        this.#arrow(asker, axis.at(move), answerer, axis.at(move), []); // once it is taken up
       }
       if (answerer && wait.ending?.entries) {
         const back = turns[wait.turn].next ?? wait.ending;

@@ -114,7 +114,7 @@ function waitBoxes(page, turn) {
     return h(
       "div.wait",
       { "data-shape": wait.shape },
-      h("p", h("b", linked(page.run, wait.about)), " ", h("span.quiet", took)),
+      h("p", h("b", linked(page.run, wait.about)), took && h("span.quiet", ` · ${took}`)),
       ending && waitResult(page, ending),
     );
   });
