@@ -3,6 +3,7 @@
 The package is built in floors, and each imports only from those below it:
 
     cli, testing, report    tools for people
+    explain                 why things happened
     runtime                 clocks, threads and event loops
     journal                 where records are kept
     scheduler               who gets the floor: a state machine without I/O
@@ -11,6 +12,8 @@ The package is built in floors, and each imports only from those below it:
 
 The names below, and those in `hivespace.testing` and `hivespace.cli`, are public. Nothing else is.
 """
+
+from typing import TYPE_CHECKING
 
 from hivespace.board.fold import Fold
 from hivespace.board.pattern import ANY, Pattern, match
@@ -30,7 +33,6 @@ from hivespace.records.entry import Entry
 from hivespace.records.values import Approval, Raw
 from hivespace.runtime.fork import fork
 from hivespace.runtime.history import History, read_journal
-from hivespace.runtime.hive import Hive, open_hive
 from hivespace.runtime.member import Lease, Member
 from hivespace.runtime.remote import Remote, connect
 from hivespace.runtime.replay import replay
@@ -42,6 +44,19 @@ from hivespace.scheduler.policy import Bid, Close, Grant, Hide, Policy, Wait
 from hivespace.scheduler.record import Record
 from hivespace.scheduler.turn import Turn
 from hivespace.scheduler.view import Status, View
+
+if TYPE_CHECKING:
+    from hivespace.runtime.hive import Hive, open_hive
+else:
+
+    def __getattr__(name: str) -> object:
+        # Only these two need anyio and its threads. A simulation or a reader never loads them.
+        if name not in ("Hive", "open_hive"):
+            raise AttributeError(f"module 'hivespace' has no attribute {name!r}")
+        from hivespace.runtime import hive
+
+        return getattr(hive, name)
+
 
 __all__ = [
     "ANY",

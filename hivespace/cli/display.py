@@ -8,6 +8,7 @@ from hivespace.scheduler.record import Record
 _NAME_WIDTH = 14
 _MOST_EFFECTS = 12
 _MOST_FAILURES = 10
+_MOST_TRACEBACK = 16
 
 
 def show_record(record: Record, whole: bool = False) -> None:
@@ -34,12 +35,16 @@ def show_outcome(outcome: Outcome) -> None:
     say((outcome.reason, "bold green" if outcome.ok else "bold red"), f": {outcome.detail}")
     for blocker in outcome.blockers:
         say(f"  {blocker}")
-    if (hidden := len(outcome.failures) - _MOST_FAILURES) > 0:
-        say(f"  {count(hidden, 'earlier failure')} not shown")
-    for failure in outcome.failures[-_MOST_FAILURES:]:
+    for failure in outcome.failures[:_MOST_FAILURES]:
         say((f"  {failure}", "red"))
+    if (hidden := len(outcome.failures) - _MOST_FAILURES) > 0:
+        say(f"  and {count(hidden, 'more failure')}; see `hivespace log --failed`")
     if not outcome.ok and outcome.failures:
-        for line in outcome.failures[-1].traceback.splitlines():
+        # The first is the likeliest cause: later failures often follow from it.
+        lines = outcome.failures[0].traceback.splitlines()
+        if len(lines) > _MOST_TRACEBACK:
+            lines[3 : 4 - _MOST_TRACEBACK] = ["  ... (--json and `hivespace report` have it all)"]
+        for line in lines:
             say((f"    {line}", "dim"))
     if outcome.unfinished:
         say(f"  unfinished: {numbers([entry.seq for entry in outcome.unfinished])}")

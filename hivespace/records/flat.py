@@ -4,7 +4,6 @@ Such a value provably comes back equal and cannot be mutated, so it needs neithe
 nor a private copy. Its data is exactly what cattrs would give.
 """
 
-import dataclasses
 import types
 import typing
 from collections.abc import Callable
@@ -24,9 +23,7 @@ _ESCAPE = 6  # the most that one ASCII character takes in JSON
 def is_frozen_class(cls: type) -> bool:
     if attrs.has(cls):
         return getattr(cls.__setattr__, "__name__", "") == "_frozen_setattrs"
-    if dataclasses.is_dataclass(cls):
-        return bool(cls.__dataclass_params__.frozen)  # type: ignore[attr-defined]
-    return False
+    return bool(getattr(getattr(cls, "__dataclass_params__", None), "frozen", False))
 
 
 def flattener(cls: type) -> Flattener | None:
@@ -93,5 +90,7 @@ def _plain_fields(cls: type) -> list[str] | None:
         declared = attrs.fields(cls)
         plain = all(f.init and f.converter is None and f.alias == f.name for f in declared)
         return [f.name for f in declared] if plain else None
+    import dataclasses
+
     fields = dataclasses.fields(cls)
     return [f.name for f in fields] if all(f.init for f in fields) else None

@@ -1,6 +1,5 @@
 """The stated limits, and the checks that refuse what is past them before it costs anything."""
 
-import dataclasses
 import enum
 import math
 from collections.abc import Iterable
@@ -68,7 +67,9 @@ def field_names(cls: type) -> tuple[str, ...] | None:
     """The fields of an attrs class, a dataclass or a pydantic model; None for other classes."""
     if (declared := getattr(cls, "__attrs_attrs__", None)) is not None:
         return tuple(field.name for field in declared)
-    if dataclasses.is_dataclass(cls):
+    if hasattr(cls, "__dataclass_fields__"):
+        import dataclasses
+
         return tuple(field.name for field in dataclasses.fields(cls))
     if is_model(cls):
         return tuple(cls.model_fields)  # type: ignore[attr-defined]

@@ -2,7 +2,6 @@
 
 import os
 import re
-import traceback
 from typing import NamedTuple
 
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL", re.IGNORECASE)
@@ -21,8 +20,13 @@ class Mishap(NamedTuple):
 
 
 def mishap_of(error: BaseException) -> Mishap:
+    import traceback
+
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__name__", "").startswith("hivespace."):
+        frames = frames.tb_next  # how the runtime called the team's code is no news
     message = _ADDRESS.sub("", scrub(str(error)))
-    trace = scrub("".join(traceback.format_exception(error)))
+    trace = scrub("".join(traceback.format_exception(type(error), error, frames)))
     return Mishap(type(error).__name__, message[:_LONGEST], trace[-_LONGEST:])
 
 

@@ -4,7 +4,7 @@ Loading never imports and never unpickles. A reader builds only the classes that
 about; any other kind reads as `Raw`.
 """
 
-import base64
+import binascii
 import datetime
 import enum
 import typing
@@ -235,7 +235,7 @@ class Kinds:
         if kind in (set, frozenset):
             return {TAG: kind.__name__, "data": sorted(map(self._tag, value), key=encode)}
         if kind is bytes:
-            return {TAG: "bytes", "data": base64.b64encode(value).decode()}
+            return {TAG: "bytes", "data": binascii.b2a_base64(value, newline=False).decode()}
         if kind in (datetime.datetime, datetime.date):
             return {TAG: kind.__name__, "data": value.isoformat()}
         if isinstance(value, dict):
@@ -282,7 +282,7 @@ _BUILDERS: dict[str, Callable[[Any], Any]] = {
     "set": set,
     "frozenset": frozenset,
     "dict": dict,
-    "bytes": base64.b64decode,
+    "bytes": binascii.a2b_base64,
     "datetime": datetime.datetime.fromisoformat,
     "date": datetime.date.fromisoformat,
 }

@@ -1,6 +1,5 @@
 """Becoming a journal's writer."""
 
-import logging
 import time
 
 from hivespace.errors import JournalLocked
@@ -9,7 +8,6 @@ from hivespace.journal.store import Store
 _RETRY = 0.003
 # A process that posts to a stopped hive is its writer for a moment, and is worth waiting for.
 _PATIENCE = 1.5
-_log = logging.getLogger("hivespace")
 
 
 class Suitor:
@@ -28,7 +26,7 @@ class Suitor:
         store = self._store
         if store.lock(self._standby):
             if self._waited:
-                _log.warning("taking over %s", store.name)
+                _warn("taking over %s", store.name)
             return True
         if not self._standby and time.monotonic() >= self._began + _PATIENCE:
             raise JournalLocked(
@@ -37,8 +35,14 @@ class Suitor:
             )
         if self._standby and not self._waited:
             self._waited = True
-            _log.warning("%s has a writer; standing by", store.name)
+            _warn("%s has a writer; standing by", store.name)
         return False
+
+
+def _warn(message: str, name: str) -> None:
+    import logging
+
+    logging.getLogger("hivespace").warning(message, name)
 
 
 def lock(store: Store, standby: bool = False) -> None:

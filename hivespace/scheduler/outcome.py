@@ -44,7 +44,7 @@ class Outcome:
 
     def __str__(self) -> str:
         head = f"{self.reason} after {count(self.turns, 'turn')}: {self.detail}"
-        return "\n  ".join([head, *self.blockers, *map(str, self.failures[-10:])])
+        return "\n  ".join([head, *self.blockers, *map(str, self.failures[:10])])
 
 
 def outcome_of(

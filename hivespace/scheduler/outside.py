@@ -13,7 +13,7 @@ from hivespace.scheduler.view import View
 
 T = TypeVar("T")
 OPERATOR = "operator"
-_RECORD_POSTS = 250  # a cold entry is read back with the whole of its record
+_RECORD_POSTS = 50  # a cold entry is read back with the whole of its record
 _RECORD_BYTES = 2**20
 
 

@@ -112,7 +112,7 @@ def crowd(rounds):
 
 def scale(rounds):
     """CPU microseconds at 10,000 entries and at 1,000,000"""
-    for store in ("memory", "sqlite"):
+    for store in ("memory", "sqlite", "reopened"):
         sizes = {size: bench("scale", size, store) for size in (10_000, 1_000_000)}
         small, large = medians(sizes, min(rounds, 3)).values()
         for name in ("turn", "claim", "observe"):

@@ -62,7 +62,10 @@ async def run(b):
         for _ in range(ROUND):
             assert len(hive.observe(match(Fact, group=dice.randrange(groups)))) == GROUP
 
-    async with open_hive(team, b.db if b.variant == "sqlite" else None) as hive:
+    if b.variant == "reopened":  # so that every entry is on disk only
+        async with open_hive(team, b.db):
+            pass
+    async with open_hive(team, None if b.variant == "memory" else b.db) as hive:
         with b.timed():
             for name, step in (("turn", turns), ("claim", claims), ("observe", observes)):
                 costs = []
@@ -75,4 +78,4 @@ async def run(b):
 
 
 if __name__ == "__main__":
-    main(run, ("memory", "sqlite"))
+    main(run, ("memory", "sqlite", "reopened"))
