@@ -256,15 +256,22 @@ def test_a_long_run_keeps_few_elements_and_scrolls_to_its_end(show):
 def test_the_theme_follows_the_system_until_it_is_switched(show, studied):
     page = show(studied)
 
-    def canvas_is_light():
-        settle(page)
-        corner = "canvas => canvas.getContext('2d').getImageData(0, 0, 1, 1).data[0]"
-        return page.locator("canvas").evaluate(corner) > 128
+    def canvas_becomes(light):
+        # The system's change reaches the page in some later frame, not always the next.
+        script = """async (canvas, light) => {
+            const isLight = () => canvas.getContext("2d").getImageData(0, 0, 1, 1).data[0] > 128;
+            for (let frame = 0; frame < 600 && isLight() !== light; frame++) {
+                await new Promise(requestAnimationFrame);
+            }
+            return isLight() === light;
+        }"""
+        return page.locator("canvas").evaluate(script, light)
 
+    assert canvas_becomes(light=True)
     page.emulate_media(color_scheme="dark")
-    assert not canvas_is_light()
+    assert canvas_becomes(light=False)
     page.locator("#theme").click()
-    assert canvas_is_light()
+    assert canvas_becomes(light=True)
 
 
 def test_a_narrow_screen_needs_no_sideways_scrolling(page, show):
