@@ -29,8 +29,9 @@ from hivespace.errors import (
     TurnError,
     WorkFailed,
 )
+from hivespace.records.approval import Approval, Proposal
 from hivespace.records.entry import Entry
-from hivespace.records.values import Approval, Raw
+from hivespace.records.values import Raw
 from hivespace.runtime.fork import fork
 from hivespace.runtime.history import History, read_journal
 from hivespace.runtime.member import Lease, Member
@@ -82,6 +83,7 @@ __all__ = [
     "Outcome",
     "Pattern",
     "Policy",
+    "Proposal",
     "Raw",
     "Record",
     "Refused",

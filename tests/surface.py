@@ -32,6 +32,7 @@ HANDED = {
     "Turn",
     "View",
 }
+OPAQUE = {"Fold", "Pattern"}  # their fields are for the board, not for users
 
 
 def packages():
@@ -58,7 +59,7 @@ def members(name, cls):
     fields = [field.name for field in attrs.fields(cls)] if attrs.has(cls) else []
     ours = [base for base in cls.__mro__ if base.__module__.startswith("hivespace")]
     for member in sorted({*fields, *(m for base in ours for m in vars(base))}):
-        if member[0] != "_":
+        if member[0] != "_" and not (cls.__name__ in OPAQUE and member in fields):
             yield f"{name}.{member}"
             if inspect.isfunction(method := getattr(cls, member, None)):
                 yield from arguments(f"{name}.{member}", method)

@@ -13,8 +13,8 @@ from hivespace_policies.context import build_context, search
 from hivespace_policies.conversation import Conversation, Row, transcript
 
 team = Team(desks=["support", "legal"])
-talk = Conversation(team, people=["dana"], reach="desks")
-rules = ApprovalPolicy([Rule("allow", effect="read_only")], approver="dana")
+talk = Conversation(team, people=["owner"], reach="desks")
+rules = ApprovalPolicy([Rule("allow", effect="read_only")], approver="owner")
 
 
 def pay(order: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 import attrs
 
 from hivespace.board.pattern import Pattern, patterns_of
+from hivespace.errors import BadInput
 from hivespace.records.entry import Entry
 
 S = TypeVar("S")
@@ -28,3 +29,10 @@ class Fold(Generic[S]):
     initial: Callable[[], S]
     reducer: Callable[[S, Entry[Any]], S]
     private: bool = False
+
+    def __attrs_post_init__(self) -> None:
+        if not callable(self.initial) or not callable(self.reducer):
+            raise BadInput(
+                "a Fold takes a pattern, a function that makes the first value (such as `list` or "
+                "`lambda: 0`), and a function of the value and an entry that returns the next"
+            )

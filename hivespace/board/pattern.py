@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeAlias, TypeVar
 import attrs
 
 from hivespace.errors import BadInput
+from hivespace.records.approval import kind_of
 from hivespace.records.entry import Entry
 from hivespace.records.flat import is_frozen_class
 from hivespace.records.limits import SCALARS, field_names, parts
@@ -81,7 +82,7 @@ def match(cls: Like[T] | str, /, **fields: Any) -> Pattern[T]:
             raise BadInput(
                 f"{cls.__name__} has no field {name!r}; its fields are: {', '.join(real) or 'none'}"
             )
-    return with_fields(cls, cls.__name__, sorted(fields.items()))
+    return with_fields(cls, kind_of(cls), sorted(fields.items()))
 
 
 def with_fields(cls: type | None, kind: str, wanted: Sequence[tuple[Field, Any]]) -> Pattern[Any]:
@@ -105,7 +106,7 @@ def pattern_of(like: Any) -> Pattern[Any]:
     if like is ANY:
         return EVERYTHING
     if isinstance(like, type):
-        return Pattern(like, like.__name__)
+        return Pattern(like, kind_of(like))
     if type(like) is tuple:
         return with_fields(tuple, "tuple", [(ARITY, len(like)), *enumerate(like)])
     raise BadInput(f"a pattern is a class, match(...), a tuple or ANY, not {like!r:.80}")

@@ -11,7 +11,7 @@ from typer.core import TyperGroup
 
 from hivespace.cli.terminal import plain
 from hivespace.errors import Diverged, HiveError
-from hivespace.records.mishap import scrub
+from hivespace.records.mishap import mishap_of, scrub
 
 _BUILT_IN = {
     "run": "hivespace.cli.run:run",
@@ -42,6 +42,13 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (HiveError, OSError) as error:
         _fail(error, 2)
+    except Exception as error:  # a policy, a setup or a summary raised
+        print(
+            *map(plain, mishap_of(_outermost(error)).traceback.split("\n")),
+            sep="\n",
+            file=sys.stderr,
+        )
+        sys.exit(1)
     sys.exit(0)
 
 
@@ -61,6 +68,16 @@ class _Discreet(TyperGroup):
             if hasattr(error, "format_message"):  # its class has moved between Typer's versions
                 vars(error)["message"] = scrub(vars(error)["message"])
             raise
+
+
+def _outermost(error: Exception) -> Exception:
+    """The error, with a traceback that begins where hivespace last called other code."""
+    frames = kept = error.__traceback__
+    while frames is not None:
+        if frames.tb_frame.f_globals.get("__name__", "").startswith("hivespace."):
+            kept = frames if frames.tb_next else error.__traceback__
+        frames = frames.tb_next
+    return error.with_traceback(kept)
 
 
 def _build(wanted: str) -> typer.Typer:

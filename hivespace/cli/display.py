@@ -1,7 +1,9 @@
 """How records and outcomes look on a terminal."""
 
 from hivespace.cli.terminal import say
-from hivespace.scheduler.narration import numbers
+from hivespace.records.approval import Proposal
+from hivespace.records.entry import Entry
+from hivespace.scheduler.narration import numbers, show
 from hivespace.scheduler.outcome import Outcome, count
 from hivespace.scheduler.record import Record
 
@@ -49,3 +51,12 @@ def show_outcome(outcome: Outcome) -> None:
     if outcome.unfinished:
         say(f"  unfinished: {numbers([entry.seq for entry in outcome.unfinished])}")
     say((f"{took}{tokens}; digest {outcome.digest}", "dim"))
+
+
+def in_full(proposal: Entry[Proposal]) -> str:
+    """Nobody should allow what was cut off."""
+    action, packed = proposal._packed.peek(), proposal._packed.data
+    if isinstance(action, Proposal) and type(action.action) is not str:
+        if "__str__" in vars(type(action.action)):
+            return str(action.action)
+    return f"{packed['kind']} {show(packed['data'], None)}"

@@ -14,9 +14,7 @@ from hivespace.scheduler.view import one_of
 from hivespace.testing import Exploration, Faults
 from hivespace.testing import explore as search
 from hivespace.testing.exploration import Strategy
-from hivespace.testing.schedule import FAULTS
-
-_USUAL_RATE = 0.1
+from hivespace.testing.schedule import FAULTS, RATE
 
 
 def explore(
@@ -52,6 +50,7 @@ def explore(
         with progress_bar("schedules", runs) as update:
             result = search(
                 loaded.team,
+                *inputs or (),
                 invariant=loaded.names.get("invariant"),
                 final=loaded.names.get("final"),
                 strategy=cast(Strategy, strategy),
@@ -63,7 +62,6 @@ def explore(
                 depth=depth,
                 schedule=schedule,
                 tolerate=tolerate or (),
-                setup=lambda board: [board.post(text) for text in inputs or ()],
                 deps=loaded.names.get("deps"),
                 max_turns=max_turns,
                 journal=journal,
@@ -85,7 +83,7 @@ def _faults(text: str) -> Faults | None:
         name, _, rate = part.partition("=")
         name = name.strip().lower().replace("-", "_")
         try:
-            chance = float(rate or _USUAL_RATE)
+            chance = float(rate or RATE)
         except ValueError:
             raise BadInput(f"--faults: the rate in {part!r} is not a number") from None
         rates |= dict.fromkeys(FAULTS if name == "all" else [one_of(name, FAULTS, "fault")], chance)
@@ -95,5 +93,7 @@ def _faults(text: str) -> Faults | None:
 def _data(result: Exploration) -> dict[str, Any]:
     bug = result.failure
     told = bug and {name: getattr(bug, name) for name in ("kind", "message", "token", "story")}
-    counts = {name: getattr(result, name) for name in ("ok", "runs", "complete", "unended")}
+    counts = {
+        name: getattr(result, name) for name in ("ok", "runs", "complete", "unended", "turns")
+    }
     return {**counts, "failure": told}

@@ -6,14 +6,15 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from hivespace.cli.options import JournalArgument, JsonOption
-from hivespace.cli.terminal import print_json, say
+from hivespace.cli.display import in_full
+from hivespace.cli.options import JournalArgument, JsonOption, entry_number
+from hivespace.cli.terminal import plain, print_json, say
 from hivespace.errors import BadInput
+from hivespace.records.approval import Approval
 from hivespace.records.entry import Entry, entry_data
 from hivespace.records.limits import MAX_VALUE_BYTES, check_size
-from hivespace.records.values import Approval, Raw
-from hivespace.runtime.remote import connect
-from hivespace.scheduler.narration import show
+from hivespace.records.values import Raw
+from hivespace.runtime.remote import Remote, connect
 from hivespace.scheduler.outside import OPERATOR
 
 
@@ -39,6 +40,8 @@ def post(
     text = _standard_input() if text == "-" else text
     value = text if kind is None else Raw(kind, _parsed(text))
     with connect(journal) as remote:
+        if kind is not None and not _heard_of(remote, kind):
+            print(f"hivespace: note: nothing in this hive names {plain(kind)}", file=sys.stderr)
         entry = remote.post(
             value,
             author=author,
@@ -55,7 +58,10 @@ def post(
 
 def approve(
     journal: JournalArgument,
-    entry: Annotated[int | None, Argument(help="The action. Without it, list what waits.")] = None,
+    entry: Annotated[
+        int | None,
+        Argument(parser=entry_number, metavar="ENTRY", help="Without it, list what waits."),
+    ] = None,
     deny: Annotated[bool, Option("--deny", help="Refuse it instead.")] = False,
     by: Annotated[str, Option(help="Your name; not an actor's.")] = OPERATOR,
     note: Annotated[str, Option(help="A word to the asker.")] = "",
@@ -74,12 +80,21 @@ def approve(
     _done(answer, f"{'denied' if deny else 'allowed'} #{entry}", as_json)
 
 
+def _heard_of(remote: Remote, kind: str) -> bool:
+    ledger = remote._ledger
+    wants = [
+        seat.spec.get(verb, ()) for seat in ledger.seat_list for verb in ("claims", "observes")
+    ]
+    named = any(pattern.startswith((kind, "ANY")) for patterns in wants for pattern in patterns)
+    return named or kind in ledger.board.shelves or kind in ("str", "tuple")
+
+
 def _list(actions: list[Entry[Any]], as_json: bool) -> None:
     if as_json:
         print_json({"waiting": list(map(entry_data, actions))})
         return
     for action in actions:
-        say(f"#{action.seq} {action.author} asks: {action.kind} {show(action._packed.data, None)}")
+        say(f"#{action.seq} {action.author} asks: {in_full(action)}")
     if not actions:
         say("nothing waits for approval")
 

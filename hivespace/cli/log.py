@@ -51,7 +51,7 @@ def log(
 
     with read_journal(journal) as history:
         if not follow:  # what is followed may be yet to come
-            _check(history, desk, kind)
+            _check(history, actor, desk, kind)
         records = filter(wanted, history.records())
         if last is None:
             emit(records)
@@ -63,7 +63,10 @@ def log(
             emit(filter(wanted, history.records(position)))
 
 
-def _check(history: History, desk: str | None, kind: str | None) -> None:
+def _check(history: History, actor: str | None, desk: str | None, kind: str | None) -> None:
+    if actor is not None and not history.board.is_actor(actor):
+        people = (entry.author for entry in history.board.observe())
+        one_of(actor, dict.fromkeys([*history._ledger.seats, *people]), "name")
     if desk is not None:
         one_of(desk, history.board.desks, "desk")
     if kind is not None:

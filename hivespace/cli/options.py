@@ -22,3 +22,8 @@ JsonOption = Annotated[bool, Option("--json", help="Print JSON, and nothing else
 ReportOption = Annotated[
     Path | None, Option("--report", metavar="FILE", help="Write a page that shows the run.")
 ]
+
+
+def entry_number(text: str) -> int:
+    """Entries are printed as #12, so that is read too."""
+    return int(text.removeprefix("#"))

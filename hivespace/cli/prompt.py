@@ -4,18 +4,17 @@ import contextlib
 import os
 import sys
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import anyio
 from anyio import to_thread
 
+from hivespace.cli.display import in_full
 from hivespace.cli.terminal import say
 from hivespace.errors import BadInput, Conflict
-from hivespace.records.entry import Entry
+from hivespace.records.approval import Approval
 from hivespace.records.limits import check_size, checked_name
-from hivespace.records.values import Approval
 from hivespace.runtime.hive import Hive
-from hivespace.scheduler.narration import show
 from hivespace.scheduler.outcome import Outcome
 from hivespace.scheduler.outside import OPERATOR
 from hivespace.scheduler.view import one_of
@@ -60,7 +59,7 @@ class Prompt:
     async def goes_on(self, outcome: Outcome) -> bool:
         """After a run has stopped, wait for something new. False if nothing will come."""
         ledger = self._hive._ledger
-        asked = outcome.reason == "waiting" and bool(ledger.approvals)
+        asked = outcome.reason == "waiting" and bool(self._mine())
         if not (asked or (self._person and outcome.reason in ("idle", "stuck", "waiting"))):
             return False
 
@@ -77,19 +76,27 @@ class Prompt:
         self._resting = False
         return moved()
 
+    def _mine(self) -> list[int]:
+        """What may be answered here. Somebody who gave a name cannot answer under another."""
+        waits = list(self._hive._ledger.approvals.items())
+        name = self._person.name if self._person else OPERATOR
+        return [seq for seq, wait in waits if name == OPERATOR or wait.detail[1] in (None, name)]
+
     async def _ask(self) -> None:
         hive, waiting = self._hive, self._hive._ledger.approvals
         while True:
-            await self._until(lambda: bool(waiting))
+            await self._until(lambda: bool(self._mine()))
             await anyio.sleep(_SETTLE)
-            for action in hive.approvals()[:1]:
+            for action in [a for a in hive.approvals() if a.seq in self._mine()[:1]]:
                 named = (wait := waiting.get(action.seq)) and wait.detail[1]
                 by = named or (self._person.name if self._person else OPERATOR)
-                say((f"{action.author} asks {by}: ", "bold yellow"), _in_full(action))
+                say((f"{action.author} asks {by}: ", "bold yellow"), in_full(action))
                 print(_QUESTION, end="" if self._terminal else "\n", flush=True)
                 self._asking = action.seq, by
                 hive._announce()
                 await self._until(lambda: action.seq not in waiting)  # noqa: B023
+                if self._asking is not None and self._terminal:
+                    print("(no longer asked)")
                 self._asking = None
 
     async def _listen(self) -> None:
@@ -125,10 +132,3 @@ class Prompt:
     async def _until(self, condition: Callable[[], bool]) -> None:
         while not condition():
             await self._hive._change.wait()
-
-
-def _in_full(action: Entry[Any]) -> str:
-    """Nobody should allow what was cut off."""
-    if action.kind != "str" and "__str__" in vars(type(action.value)):
-        return str(action.value)
-    return f"{action.kind} {show(action._packed.data, None)}"

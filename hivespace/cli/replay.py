@@ -8,7 +8,7 @@ import typer
 from hivespace.cli.options import JournalArgument, JsonOption, TeamArgument
 from hivespace.cli.teams import load
 from hivespace.cli.terminal import print_json, progress_bar, say, stdout_reserved
-from hivespace.errors import Diverged, JournalDamaged
+from hivespace.errors import BadInput, Diverged, JournalDamaged
 from hivespace.journal import open_store
 from hivespace.runtime.replay import replay_store, verify_store
 from hivespace.scheduler.ledger import Ledger
@@ -17,10 +17,15 @@ from hivespace.scheduler.outcome import count
 
 def replay(
     team: TeamArgument,
-    journal: Annotated[str, typer.Option("--journal", "-j", metavar="PATH_OR_URL")],
+    place: Annotated[str | None, typer.Argument(metavar="[JOURNAL]")] = None,
+    flag: Annotated[
+        str | None, typer.Option("--journal", "-j", metavar="PATH_OR_URL", help="The same.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Run a team's code against a journal, doing no work, and name the first difference."""
+    if (journal := place or flag) is None or (place and flag):
+        raise BadInput("name one journal: hivespace replay TEAM --journal PATH_OR_URL")
     try:
         with stdout_reserved(as_json), contextlib.closing(open_store(journal)) as store:
             loaded = load(team)

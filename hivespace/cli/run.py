@@ -52,7 +52,7 @@ def run(
     interactive: Annotated[
         bool, Option("--interactive", help="Post each line that you type, until Ctrl-D.")
     ] = False,
-    desk: Annotated[str, Option(help="With --interactive: where you sit.")] = GENERAL,
+    desk: Annotated[str, Option(help="Where --input is posted, and where you sit.")] = GENERAL,
     name: Annotated[str, Option(help="With --interactive: your name.")] = OPERATOR,
     retry: Annotated[
         bool, Option("--retry", help="Start afresh the activations that cannot be resumed.")
@@ -93,10 +93,10 @@ def run(
             running["stay"] = ["idle", "stuck", "waiting"]
         shown = None if quiet or as_json else _shower(loaded.names.get("narrate"))
         person = Person(name, desk) if interactive else None
-        watched = _Run(loaded.team, journal, inputs or [], opening, running, shown, person)
+        watched = _Run(loaded.team, journal, (inputs or [], desk), opening, running, shown, person)
         outcome = anyio.run(watched.main, backend=one_of(backend, ["asyncio", "trio"], "backend"))
         summarize = None if person and shown else loaded.names.get("summary")
-        summary = summarize(outcome.board) if callable(summarize) and outcome else None
+        summary = summarize(outcome.board) if callable(summarize) and outcome is not None else None
     if outcome is None:
         raise typer.Exit(_INTERRUPTED)
     if report is not None:
@@ -136,7 +136,7 @@ class _Run:
         self,
         team: Team,
         journal: str | None,
-        inputs: list[str],
+        inputs: tuple[list[str], str],
         opening: HiveOptions,
         running: RunOptions,
         shown: _Shower | None,
@@ -171,7 +171,7 @@ class _Run:
         # A new hive is shown from its input on, and a resumed one from where it goes on.
         stream = Stream(hive, lambda record: True, session.stored if hive.turns else 1)
         prompt = Prompt(hive, self._person)
-        await hive._call(session.supply, self._inputs)
+        await hive._call(session.supply, *self._inputs)
         # Where turns are shown, their numbers are the progress, and a bar would hide a prompt.
         barred = self._person is not None or (self._shown and sys.stdout.isatty())
         with _no_bar() if barred else progress_bar("turns") as update:

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from hivespace.cli.display import show_outcome
-from hivespace.cli.options import JournalArgument, JsonOption
+from hivespace.cli.options import JournalArgument, JsonOption, entry_number
 from hivespace.cli.terminal import print_json, say
 from hivespace.errors import BadInput
 from hivespace.explain.actor import why_actor
@@ -19,7 +19,9 @@ def why(
     journal: JournalArgument,
     turn: Annotated[int | None, Option(help="Why this turn went to its actor.")] = None,
     actor: Annotated[str | None, Option(help="Why this actor did not run.")] = None,
-    entry: Annotated[int | None, Option(help="What became of this entry.")] = None,
+    entry: Annotated[
+        int | None, Option(parser=entry_number, metavar="N", help="What became of this entry.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Explain a turn, an actor or an entry; or, given none, why the run stopped."""

@@ -5,6 +5,7 @@ from typing import Any
 
 from hivespace.errors import BadInput
 from hivespace.explain import Explanation
+from hivespace.records.approval import APPROVAL
 from hivespace.records.chain import Change, note_of, parse
 from hivespace.records.entry import Entry, entry_data
 from hivespace.runtime.history import History
@@ -104,6 +105,8 @@ class _Watch:
             if change[2] in self._claimants:
                 return self._claimed(change[2], change[1])
             return "observed", change[2], f"{change[2]} is woken by it"
+        if name == "post" and change[5] == APPROVAL and change[7] == [seq]:
+            return "answered", change[4], f"{change[4]} {narrate(change)}"
         if name == "done" and change[1] == self._activation:
             self._activation = None
             return "consumed", who, f"{who} consumes it"

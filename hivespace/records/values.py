@@ -14,6 +14,7 @@ from typing import Any
 import attrs
 
 from hivespace.errors import BadInput
+from hivespace.records.approval import APPROVAL, PROPOSAL, Approval, Proposal, kind_of
 from hivespace.records.canonical import decode, encode
 from hivespace.records.flat import Flattener, flattener, is_frozen_class
 from hivespace.records.limits import (
@@ -23,7 +24,6 @@ from hivespace.records.limits import (
     check_size,
     checked_name,
     field_names,
-    optional_micros,
     parts,
 )
 
@@ -37,27 +37,6 @@ class Raw:
 
     kind: str
     data: Any
-
-
-@attrs.frozen
-class Approval:
-    """A person's answer to `turn.approve`. No actor can post one."""
-
-    allowed: bool
-    note: str = ""
-    scope: str = "call"
-    """How far it reaches: `call`, `action`, `resource` or `resource:ROOT`."""
-    ttl: float | None = None
-    """Seconds for which a wider scope lasts."""
-
-    def __attrs_post_init__(self) -> None:
-        scope = str(self.scope)
-        if scope not in ("call", "action", "resource") and not scope.startswith("resource:"):
-            raise BadInput(f"a scope is call, action, resource or resource:ROOT, not {scope!r:.80}")
-        optional_micros(self.ttl, "an approval's ttl")
-
-    def __bool__(self) -> bool:
-        return self.allowed
 
 
 class Packed:
@@ -82,7 +61,7 @@ class Packed:
                 value = self._kinds.unpack(self.kind, self.data)
             except BadInput:  # it fails whoever reads it, and must not stop the scheduler
                 value = Raw(self.kind, self.data)
-            if type(value) is Raw:
+            if type(value) is Raw or (type(value) is Proposal and type(value.action) is Raw):
                 return value  # not kept: the class may yet be named
             self._value, self._shared = value, _is_frozen(value)
         return self._value
@@ -106,7 +85,12 @@ class Kinds:
     """The classes that one hive knows, by name."""
 
     def __init__(self, classes: Iterable[type] = ()) -> None:
-        self.classes: dict[str, type] = {"str": str, "tuple": tuple, "Approval": Approval}
+        self.classes: dict[str, type] = {
+            "str": str,
+            "tuple": tuple,
+            APPROVAL: Approval,
+            PROPOSAL: Proposal,
+        }
         self._flatteners: dict[type, Flattener | None] = {}
         for cls in classes:
             self.learn(cls)
@@ -117,7 +101,7 @@ class Kinds:
         return other
 
     def learn(self, cls: type) -> str:
-        kind = cls.__name__
+        kind = kind_of(cls)
         known = self.classes.get(kind)
         if known is cls:
             return kind
@@ -139,6 +123,9 @@ class Kinds:
         cls = type(value)
         if cls is Raw:
             return self._pack_raw(value)
+        if cls is Proposal:
+            inner = self.pack(value.action)
+            return Packed(self, PROPOSAL, {"kind": inner.kind, "data": inner.data}, inner.size)
         if cls is str and value.isascii() and len(value) < MAX_VALUE_BYTES // 6:
             return Packed(self, "str", value, len(value), value)
         kind = self.learn(cls)
@@ -167,6 +154,8 @@ class Kinds:
         cls = self.classes.get(kind)
         if cls is str:
             return data
+        if cls is Proposal:
+            return Proposal(self.unpack(data["kind"], data["data"]))
         if cls is tuple:
             return tuple([self.untag(item) for item in data])
         if type(data) is not dict or not SCALARS.issuperset(map(type, data.values())):

@@ -11,10 +11,10 @@ from anyio import to_thread
 from hivespace.errors import BadInput, HiveError
 from hivespace.journal import Place, open_store
 from hivespace.journal.store import Store
+from hivespace.records.approval import Approval
 from hivespace.records.entry import Entry
 from hivespace.records.limits import whole
 from hivespace.records.mishap import Mishap
-from hivespace.records.values import Approval
 from hivespace.runtime.budget import Budget
 from hivespace.runtime.executors import Executors
 from hivespace.runtime.guarded import GuardedView

@@ -13,10 +13,11 @@ from typing import Any, TypeVar, Unpack
 from hivespace.errors import BadInput, ClaimError, Conflict, JournalError, JournalLocked
 from hivespace.journal import Place, open_store
 from hivespace.journal.store import Store
+from hivespace.records.approval import Approval
 from hivespace.records.canonical import decode, encode
 from hivespace.records.entry import GENERAL, Entry
 from hivespace.records.limits import MAX_KEY
-from hivespace.records.values import Approval, Kinds
+from hivespace.records.values import Kinds
 from hivespace.runtime.history import History, doze
 from hivespace.runtime.loading import catch_up, start_before
 from hivespace.runtime.member import Member

@@ -28,7 +28,7 @@ from hivespace.scheduler.floor import Job
 from hivespace.scheduler.outcome import Judge, Outcome
 from hivespace.scheduler.outside import Setup
 from hivespace.scheduler.plan import Plan
-from hivespace.scheduler.view import View
+from hivespace.scheduler.view import View, listing
 
 SLICE = 0.02
 _LINGER = 0.002  # how long new work may wait for more turns to share its sync
@@ -86,6 +86,13 @@ class Session(Writer):
         if simulate is not None and bool(simulate) != self.simulated:
             clock = "simulated" if self.simulated else "real"
             raise BadInput(f"{self.store.name} was run on the {clock} clock, and must go on so")
+        seated = [s.name for s in ledger.seat_list if not (s.outside or s.retired)]
+        strangers = plan._actors and not plan._actors.keys() & ledger.seats.keys()
+        if seated and strangers and not options.get("retry"):
+            raise BadInput(
+                f"{self.store.name} is the journal of another team ({listing(seated, 5)}). Name a "
+                "new journal, or pass retry=True (--retry) to hand this one over"
+            )
         if not self.simulated:
             ledger.now = self.clock()
         elif new:
@@ -104,14 +111,14 @@ class Session(Writer):
                 raise BadInput("a setup is a plain function, not an async one")
         setup._end()
 
-    def supply(self, values: Iterable[Any]) -> None:
-        """Post a run's input on `general`. The same input to a resumed hive is not posted twice."""
+    def supply(self, values: Iterable[Any], desk: str | None = None) -> None:
+        """Post a run's input. The same input to a resumed hive is not posted twice."""
 
         def post(setup: Setup) -> None:
             for index, value in enumerate(values):
                 packed = self.ledger.board.kinds.pack(value)
                 mark = blake2b(encode([packed.kind, packed.data]).encode(), digest_size=8)
-                setup.post(value, key=f"input-{index}-{mark.hexdigest()}")
+                setup.post(value, desk=desk, key=f"input-{index}-{mark.hexdigest()}")
 
         with self.writing():
             self.tick()
@@ -173,7 +180,7 @@ class Session(Writer):
                 continue
             move = next_move()
             if move is None:
-                if step := self._rest(budget):
+                if (step := self._rest(budget)) is not None:
                     return step
                 continue
             spent = ledger.turns >= budget.last_turn or ledger.tokens >= budget.last_token

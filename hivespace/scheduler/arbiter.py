@@ -13,7 +13,7 @@ import attrs
 from hivespace.errors import BadInput
 from hivespace.records.entry import GENERAL, readable
 from hivespace.scheduler.activation import Activation, Claim, Pending
-from hivespace.scheduler.chooser import Chooser
+from hivespace.scheduler.chooser import Act, Chooser
 from hivespace.scheduler.ledger import Ledger
 from hivespace.scheduler.policy import KEEP, Bid, Close, Grant, Policy, Wait
 from hivespace.scheduler.seat import Desk, Rank, Seat
@@ -36,7 +36,7 @@ class Closing:
     reason: str
 
 
-Move = Award | Closing | Activation | Pending | Claim
+Move = Award | Closing | Activation | Pending | Claim | Act
 
 
 class Bids(Sequence[Bid]):
@@ -172,11 +172,12 @@ class Arbiter:
                 if rank[0] != desk.ready[0][0] and not self.chooser.any_bidder:
                     break
                 moves.append(Award(ledger.seat_list[rank[3]], rank[2]))
+        moves += self.chooser.acts()
         # In the order in which they are due, so that the first move is always a fair one.
         waits = [w for a in ledger.activations.values() for w in a.waits if not w.over]
         timed = sorted([(w.due, w.order, w) for w in waits if w.due is not None])
         # Any other wait can time out only if the clock has cause to get that far.
-        own = [due for due, _, w in timed if w.kind in ("work", "sleep")]
+        own = [due for due, _, w in timed if w.kind in ("work", "sleep", "approve")]
         horizon = max(own[-1] if own else 0, ledger.now)
         moves += [w for due, _, w in timed if due <= horizon]
         if not moves:
@@ -188,6 +189,8 @@ def _label(move: Move) -> tuple[str, str]:
     """Whose move it is, down to the copy, and which of theirs."""
     if isinstance(move, Award):
         return f"{move.seat.name}#{move.seat.next_copy(not move.seq)}", "start"
+    if isinstance(move, Act):
+        return move.label
     if isinstance(move, Pending):
         return _label(move.activation)[0], f"wait {move.index}"
     assert isinstance(move, Activation)

@@ -118,7 +118,7 @@ class Auction:
         assert actor.bid is not None
         try:
             said = actor.bid(View(self._ledger, actor.name, actor.desk), entry)
-            if said is None:
+            if said is None or said is False:
                 return None
             score, reason = (said.score, said.reason) if isinstance(said, Bid) else (said, "")
             return Bid(finite(score, "a bid"), str(reason)[:MAX_KEY])

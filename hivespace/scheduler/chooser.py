@@ -1,5 +1,8 @@
 """The one place where a free choice is made."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 _MASK = 2**64 - 1
 
 
@@ -11,6 +14,13 @@ def mix(seed: int, number: int) -> int:
     return z ^ (z >> 31)
 
 
+class Act(NamedTuple):
+    """A move from outside the team, which an explorer makes in a person's place."""
+
+    label: tuple[str, str]
+    make: Callable[[], object]  # it seals its own record
+
+
 class Chooser:
     """Settles ties from the seed and the journal position, so it has no state to save.
 
@@ -20,6 +30,7 @@ class Chooser:
 
     wide = False
     any_bidder = False
+    acts: Callable[[], list[Act]] = staticmethod(list)
 
     def tie(self, count: int, seed: int, position: int) -> int:
         return mix(seed, position) % count

@@ -10,6 +10,7 @@ from hivespace.board.pattern import Like, Pattern, matches
 from hivespace.board.search import claimable
 from hivespace.errors import BadInput, ClaimError, Conflict, TurnError
 from hivespace.records import limits
+from hivespace.records.approval import APPROVAL
 from hivespace.records.chain import Change
 from hivespace.records.entry import GENERAL, Entry
 from hivespace.records.values import Packed
@@ -132,7 +133,7 @@ class Draft(View):
             not self._open
             or len(posts) >= limits.MAX_TURN_POSTS
             or self._bytes > limits.MAX_TURN_BYTES
-            or packed.kind == "Approval"
+            or packed.kind == APPROVAL
         ):
             self._check_post(packed)
         seq = ledger.board.size + len(posts) + 1

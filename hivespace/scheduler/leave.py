@@ -46,11 +46,15 @@ class Leave(Generic[T_co]):
             errors = [] if return_exceptions else [r for r in results if isinstance(r, Exception)]
             return errors[0] if errors else results
         wait = waits.pop()
-        how, payload = wait.result or (None, ())
+        if wait.result is None:  # a sleep
+            return None
+        how, payload = wait.result
         if how == "value":
             kinds = turn._ledger.board.kinds
             kinds.learn_near(payload, self.about.inner)
             return kinds.untag(payload)
+        if how == "entries" and self.kind == "approve":
+            return turn._load(payload[0]).value
         if how == "entries":
             entries = tuple(map(turn._load, payload))
             return entries[0] if len(entries) == 1 else entries

@@ -11,7 +11,7 @@ from hivespace.errors import BadInput
 from hivespace.records.mishap import Mishap, mishap_of
 from hivespace.scheduler.activation import Activation, Claim, Pending
 from hivespace.scheduler.arbiter import Arbiter, Award, Closing, Move
-from hivespace.scheduler.chooser import Chooser
+from hivespace.scheduler.chooser import Act, Chooser
 from hivespace.scheduler.floor import Floor
 from hivespace.scheduler.ledger import Ledger
 from hivespace.scheduler.plan import Actor, Plan
@@ -111,6 +111,9 @@ class Machine:
             self.floor.resume(move)
         elif isinstance(move, Closing):
             self.scribe.do("close", move.desk.name, move.reason)
+        elif isinstance(move, Act):
+            move.make()
+            return
         else:
             self.lapse(move)
         self.settle()

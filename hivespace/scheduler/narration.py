@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from hivespace.records.approval import APPROVAL, PROPOSAL
 from hivespace.records.chain import Change
 from hivespace.scheduler.activation import describe_wait
 
@@ -25,6 +26,15 @@ def narrate(change: Change, width: int | None = WIDTH) -> str:
     name, *arguments = change
     if name == "post":
         seq, desk, level, _, kind, data = arguments[:6]
+        if kind == PROPOSAL:
+            return f"proposes #{seq}: {data['kind']} {show(data['data'], width)}"
+        if kind == APPROVAL:
+            note = f": {show(data['note'], width)}" if data["note"] else ""
+            return (
+                f"{'allows' if data['allowed'] else 'denies'} #{arguments[6][0]}, in #{seq}{note}"
+            )
+        if width is not None and arguments[7:] and arguments[7].get("audience") == []:
+            return f"notes #{seq}, for itself alone: {kind} {show(data, width // 4)}"
         return f"posts #{seq} at {desk}/{level}: {kind} {show(data, width)}"
     if name in ("worked", "wake") and len(arguments) == 4:
         return _result(arguments[2], arguments[3], width)

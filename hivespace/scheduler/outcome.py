@@ -39,6 +39,9 @@ class Outcome:
     board: View = attrs.field(eq=False)
     """A view that sees everything."""
 
+    def __bool__(self) -> bool:
+        return self.ok
+
     def __repr__(self) -> str:
         return f"<Outcome {'ok' if self.ok else 'not ok'}, {self.reason}: {self.detail}>"
 
@@ -103,6 +106,12 @@ class Judge:
             reason, detail = self._held_up(len(stranded))
         elif closed:
             reason, detail = "closed", "; ".join(f"{d.name}: {d.closed}" for d in closed)
+        elif not ledger.turns and ledger.seats:
+            detail += "; no actor took a turn" + (
+                ", so check their patterns and desks"
+                if ledger.board.size
+                else ", for want of input"
+            )
         return outcome_of(ledger, unfinished, reason, detail + self._losses(), blockers)
 
     def _held_up(self, stranded: int) -> tuple[Reason, str]:

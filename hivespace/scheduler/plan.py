@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, overload
 
 import attrs
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 H = TypeVar("H")
 S = TypeVar("S", bound=Callable[[Setup], object])
-Bidder = Callable[[View, Entry[Any]], float | Bid | None]
+Bidder = Callable[[View, Entry[Any]], float | Bid | None]  # False declines too, and True is 1
 
 
 class ActorOptions(TypedDict, total=False):
@@ -88,8 +88,14 @@ class Plan:
         for desk, policy in (policies or {}).items():
             self.policy(desk, policy)
 
-    def actor(self, **options: Unpack[ActorOptions]) -> Callable[[H], H]:
+    @overload
+    def actor(self, handler: H, /) -> H: ...
+    @overload
+    def actor(self, /, **options: Unpack[ActorOptions]) -> Callable[[H], H]: ...
+    def actor(self, handler: Any = None, /, **options: Unpack[ActorOptions]) -> Any:
         """A decorator that adds a handler, or a class with `act` and perhaps `bid`."""
+        if handler is not None:
+            return self.add(handler, **options)
         return lambda handler: self.add(handler, **options)
 
     def add(self, handler: H, **options: Unpack[ActorOptions]) -> H:

@@ -54,8 +54,10 @@ def record_of(row: Row, ledger: Ledger) -> Record:
     trigger: list[int] = []
     grant: dict[str, Any] = {}
     if (head := turn_in(cause)) is None:
-        activation = next((c[1] for c in cause if c[0] in _OF_AN_ACTIVATION), None)
-        actor = ledger.actor_of(activation) if activation else posts[0].author if posts else None
+        if posts:
+            actor = posts[0].author
+        elif activation := next((c[1] for c in cause if c[0] in _OF_AN_ACTIVATION), None):
+            actor = ledger.actor_of(activation)
     elif head[0] == "resume":
         _, turn, actor, activation = head
     else:
@@ -84,9 +86,13 @@ def record_of(row: Row, ledger: Ledger) -> Record:
 
 
 def _effects(cause: list[Change], consequences: list[Change]) -> list[str]:
-    told = [c for c in cause if c[0] not in _QUIET and not (c[0] == "wake" and len(c) == 3)]
+    told = [c for c in cause if c[0] not in _QUIET and not _plain_wake(c)]
     told += [c for c in consequences if c[0] in ("refuse", "fault", "fail")]
     return list(map(narrate, told))
+
+
+def _plain_wake(change: Change) -> bool:
+    return change[0] == "wake" and (len(change) == 3 or change[3] == "entries")
 
 
 def record_data(record: Record) -> dict[str, Any]:

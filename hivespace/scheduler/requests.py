@@ -5,8 +5,11 @@ Each public method takes and gives JSON data, so that it can also come through t
 
 from typing import Any
 
+import attrs
+
 from hivespace.board.pattern import Pattern
 from hivespace.errors import BadInput, ClaimError, Conflict
+from hivespace.records.approval import APPROVAL
 from hivespace.records.limits import checked_name, micros, whole
 from hivespace.records.values import Packed, Raw
 from hivespace.scheduler.draft import PostOptions, claim_error
@@ -53,8 +56,9 @@ class Requests:
         if wait.detail[1] not in (None, by):
             raise BadInput(f"entry {seq} can be approved only by {wait.detail[1]}, not by {by}")
         draft, packed = Approver(ledger, by), self._packed(value)
-        if packed.kind != "Approval":
-            raise BadInput(f"the answer is an Approval, not a {packed.kind}")
+        if packed.kind != APPROVAL:
+            raise BadInput(f"the answer is a bool or an Approval, not a {packed.kind}")
+        packed = ledger.board.kinds.pack(attrs.evolve(packed.read(), by=by))
         entry = draft._reply(ledger.board.entry(seq), packed, {})
         draft._writes.append(("wake", wait.activation.id, wait.index, "entries", [entry.seq]))
         self._commit(draft)

@@ -165,10 +165,11 @@ def _grant(name: str, terms: object, state: object) -> str:
 
 
 def _fine_print(change: Change) -> str:
-    if change[0] == "wait" and change[2] == "work":
-        _, _, _, (name, arguments), takes, limit = change
+    if change[0] == "wait":
+        _, _, kind, detail, takes, limit = change
+        hashed = f", with arguments that hash to {detail[1]}" if kind == "work" else ""
         times = f"duration {takes and takes / 1e6}, timeout {limit and limit / 1e6}"
-        return f"waits for work {name}, with arguments that hash to {arguments} ({times})"
+        return f"{narrate(change)}{hashed} ({times})"
     return encode(change)
 
 

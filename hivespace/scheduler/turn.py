@@ -2,13 +2,13 @@
 
 import random
 from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any, Literal, TypeVar, Unpack, overload
+from typing import Any, Literal, TypeVar, TypeVarTuple, Unpack, overload
 
 from hivespace.board.pattern import Like
 from hivespace.errors import BadInput, TurnError
+from hivespace.records.approval import Approval, Proposal
 from hivespace.records.entry import Entry
 from hivespace.records.limits import checked_name, micros, optional_micros, whole
-from hivespace.records.values import Approval
 from hivespace.scheduler.activation import Activation
 from hivespace.scheduler.chooser import mix
 from hivespace.scheduler.draft import Draft, PostOptions
@@ -18,6 +18,7 @@ from hivespace.scheduler.view import Ref, one_of, seq_of
 
 T = TypeVar("T")
 U = TypeVar("U")
+Args = TypeVarTuple("Args")
 
 
 class Turn(Draft):
@@ -83,17 +84,25 @@ class Turn(Draft):
     @overload
     def work(
         self,
-        fn: Callable[..., Awaitable[T]],
-        *args: Any,
+        fn: Callable[[*Args], Awaitable[T]],
+        *args: *Args,
         timeout: float | None = None,
         duration: float = 0,
     ) -> Leave[T]: ...
     @overload
     def work(
-        self, fn: Callable[..., T], *args: Any, timeout: float | None = None, duration: float = 0
+        self,
+        fn: Callable[[*Args], T],
+        *args: *Args,
+        timeout: float | None = None,
+        duration: float = 0,
     ) -> Leave[T]: ...
     def work(
-        self, fn: Callable[..., Any], *args: Any, timeout: float | None = None, duration: float = 0
+        self,
+        fn: Callable[[*Args], Any],
+        *args: *Args,
+        timeout: float | None = None,
+        duration: float = 0,
     ) -> Leave[Any]:
         """Run `fn(*args)` off the floor and journal its result.
 
@@ -151,12 +160,17 @@ class Turn(Draft):
         approver: str | None = None,
         timeout: float | None = None,
         **options: Unpack[PostOptions],
-    ) -> Leave[Entry[Approval]]:
-        """Post `action` and wait for a person, or for `approver` alone, to allow or deny it."""
+    ) -> Leave[Approval]:
+        """Propose `action`, and wait for a person, or for `approver` alone, to allow or deny it.
+
+        The answer is true only if it allows.
+        """
         if "key" in options:
             raise BadInput("an approval is asked anew each time, so it takes no `key`")
         to = None if approver is None else checked_name(approver, "approver")
-        return self._make("approve", timeout, None, self._question(action, options, to, None))
+        return self._make(
+            "approve", timeout, None, self._question(Proposal(action), options, to, None)
+        )
 
     def wait_observe(
         self,

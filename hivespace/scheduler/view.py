@@ -15,6 +15,7 @@ from hivespace.board.lifecycle import STATES, State
 from hivespace.board.pattern import ANY, Like, Pattern, matches, patterns_of
 from hivespace.board.search import find, tally
 from hivespace.errors import BadInput
+from hivespace.records.approval import Proposal
 from hivespace.records.entry import GENERAL, Entry, readable
 from hivespace.records.limits import whole
 from hivespace.scheduler.chooser import mix
@@ -103,11 +104,11 @@ class View:
             return tally(self._ledger.board, first, None, _code(state))
         return sum(1 for _ in self._find(patterns, _code(state), None, 0, False))
 
-    def entry(self, seq: int) -> Entry[Any] | None:
+    def entry(self, seq: Ref | None) -> Entry[Any] | None:
         """The entry with this number, on any desk; None if there is none that this view sees."""
-        if type(seq) is not int or not 0 < seq <= self.size:
+        if seq is None or not 0 < (number := seq_of(seq)) <= self.size:
             return None
-        entry = self._load(seq)
+        entry = self._load(number)
         return entry if self.sees(entry) else None
 
     def status(self, entry: Ref) -> Status:
@@ -215,7 +216,7 @@ class View:
         """The reason that the desk's policy gave for closing it; None while it is open."""
         return self._ledger.desks[self._real_desk(desk)].closed
 
-    def approvals(self) -> list[Entry[Any]]:
+    def approvals(self) -> list[Entry[Proposal]]:
         """The actions that wait for a person's answer, oldest first."""
         return list(filter(self.sees, map(self._load, self._ledger.approvals)))
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from hivespace.board.pattern import Pattern
 from hivespace.journal.store import scan
+from hivespace.records.approval import APPROVAL
 from hivespace.records.chain import Change, parse
 from hivespace.runtime.session import Session
 from hivespace.scheduler.turn import Turn
@@ -83,6 +84,8 @@ class Surveyor:
             who = ledger.actor_of(change[1]) if name == "done" else change[1 + (name == "start")]
             return [("seat", who)]
         if name == "wake":
+            if change[3:4] == ["entries"] and ledger.board.entry(change[4][0]).kind == APPROVAL:
+                return [_ALL]  # one answer rules out the other
             return [("waits of", ledger.actor_of(change[1]))]
         if name == "wait":  # whether it can time out depends on every other timer
             self._opaque |= change[5] is not None and change[2] not in ("work", "sleep")

@@ -8,6 +8,7 @@ from hivespace.errors import BadInput
 from hivespace.records.limits import whole
 
 FAULTS = ("work_fails", "work_hangs", "lease_lost", "crash")
+RATE = 0.1  # for a fault that is asked for without one
 _TOKEN = re.compile(r"s(-?\d{1,20})(a?)((?:_\d{1,6}[mfhlc]\d{0,6})*)")
 _LETTERS = dict(zip("fhlc", FAULTS, strict=True))
 

@@ -2,19 +2,23 @@
 
 import contextlib
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import attrs
 
 from hivespace.errors import Diverged
 from hivespace.journal.memory import MemoryStore
+from hivespace.records.approval import Approval
 from hivespace.records.mishap import Mishap
 from hivespace.runtime.options import HiveOptions
 from hivespace.runtime.session import Result, Session
 from hivespace.runtime.simulation import SideLoop, simulate
 from hivespace.scheduler.activation import Failure, Pending
+from hivespace.scheduler.chooser import Act
 from hivespace.scheduler.floor import Job
 from hivespace.scheduler.outcome import Outcome
+from hivespace.scheduler.outside import OPERATOR
 from hivespace.scheduler.plan import Plan
 from hivespace.scheduler.view import View
 from hivespace.testing.choosers import Scripted
@@ -36,6 +40,7 @@ class Subject:
     invariant: Check
     final: Check
     tolerated: frozenset[str]
+    answers: tuple[bool, ...]  # those that a person may give
     max_turns: int
     memo: Memo | None
     loop: SideLoop
@@ -116,7 +121,8 @@ class Trial:
         return self._crashed or self.problem is not None
 
     def _excused(self, failure: Failure) -> bool:
-        if failure.error in self.subject.tolerated:
+        cause = failure.message.partition(":")[0] if failure.error == "WorkFailed" else None
+        if self.subject.tolerated & {failure.error, cause}:
             return True
         return bool(self.injected) and (
             failure.error in _AFTER_A_FAULT or INJECTED in failure.message
@@ -149,6 +155,19 @@ class _Steered(Session):
     def __init__(self, trial: Trial, options: HiveOptions) -> None:
         super().__init__(trial.store, trial.subject.team, options, trial.chooser)
         self._trial = trial
+        trial.chooser.acts = self._answers
+
+    def _answers(self) -> list[Act]:
+        pack, approve = self.ledger.board.kinds.pack, self.requests.approve
+        return [
+            Act(
+                (f"{'yes' if allowed else 'no'} to {seq}", "answer"),
+                partial(approve, wait.detail[1] or OPERATOR, seq, pack(Approval(allowed))),
+            )
+            for seq, wait in self.ledger.approvals.items()
+            if wait.detail[1] not in self.ledger.seats
+            for allowed in self._trial.subject.answers
+        ]
 
     def expose_sleeps(self) -> None:
         """Let each sleep that the latest turn began outlive its lease."""

@@ -150,7 +150,7 @@ def _quote_fault(quote: Quote, sources: Mapping[str, str]) -> str | None:
     text = _plain_source(sources[quote.source])
     start = _find_words(text, opening, 0)
     if start < 0:
-        return f"opens with words that are not in {quote.source!r}; copy them exactly"
+        return f"opens with words that are not in {quote.source!r}; copy whole words exactly"
     # The two ends of a short span may overlap, but the span cannot close before it has opened.
     earliest = max(start, start + len(opening) - len(closing))
     if closing and _find_words(text, closing, earliest) < 0:

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator
 
-__all__ = ["mask_code"]
-
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 _INDENT = re.compile(r" {4}| {0,3}\t")

@@ -34,6 +34,23 @@ def test_a_run_that_is_not_ok_exits_with_1_and_shows_the_traceback(hivespace):
     assert "1 entry failed for good" in done.out and 'raise ValueError("cannot read' in done.out
 
 
+def test_a_policy_that_raises_shows_its_own_frames_alone(hivespace, write):
+    source = """
+        from hivespace import Team
+        class Broken:
+            def decide(self, view, bids, state):
+                return 1 / 0
+        team = Team(policies={"general": Broken()})
+    """
+    write("broken.py", source)
+    done = hivespace("run", "broken.py")
+    assert (done.status, done.err.count("File ")) == (1, 1) and "line 5, in decide" in done.err
+
+
+def test_input_goes_to_the_desk_that_is_named(hivespace):
+    assert "#1 at billing/raw" in hivespace("run", "team.py", "-i", "x", "--desk", "billing").out
+
+
 def test_the_same_command_resumes_and_posts_its_input_once(hivespace, ran):
     command = "run", "team.py", "-i", "refund me", "-j", "again.db", "--simulate", "--json"
     assert hivespace(*command, "--max-turns", 2).json["reason"] == "budget"
@@ -161,7 +178,7 @@ ASKER = """
     @team.actor(start=True)
     async def agent(turn):
         answer = await turn.approve("delete everything")
-        turn.post(f"{answer.author} said {answer.value.allowed} {answer.value.note}")
+        turn.post(f"{answer.by} said {answer.allowed} {answer.note}")
 """
 
 
@@ -171,6 +188,7 @@ def test_approve_lists_what_waits_and_answers_it(hivespace, write):
     assert "#1 agent asks" in hivespace("approve", "j.db").out
     assert hivespace("approve", "j.db", 1, "--by", "agent").status == 2
     assert hivespace("approve", "j.db", 1, "--deny", "--by", "owner", "--note", "never").status == 0
+    assert "owner denies #1" in hivespace("why", "j.db", "--entry", "#1").out
     assert "owner said False never" in hivespace("run", "asker.py", "-j", "j.db").out
 
 
@@ -258,6 +276,8 @@ def test_users_text_cannot_drive_the_terminal(hivespace, ran, command):
         ("run team.py -j team.py", "team.py is not a hivespace journal"),
         ("log missing.db", "there is no journal at missing.db"),
         ("log j.db --desk suport", "the desks are: general, support, billing"),
+        ("log j.db --actor clark", "there is no name 'clark'"),
+        ("run other.py -j j.db", "the journal of another team (triage, clerk"),
         ("board j.db --state done", "the states are: blocked, open"),
         ("why j.db --turn 99", "there is no turn 99; the journal has 4"),
         ("why j.db --actor clark", "did you mean 'clerk'?"),
@@ -271,6 +291,7 @@ def test_users_text_cannot_drive_the_terminal(hivespace, ran, command):
 def test_bad_input_is_one_message_and_exit_2(hivespace, ran, write, command, complaint):
     write("broken.py", "def oops(:\n")
     write("wrong.py", "from hivespace import Team\nTeam().add(print, desk='x')\n")
+    write("other.py", "from hivespace import Team\nteam = Team()\nteam.add(print, start=True)\n")
     write("two.py", "from hivespace import Team\na, b = Team(), Team()\n")
     done = hivespace(*command.split())
     assert (done.status, done.out, done.err.count("\n")) == (2, "", 1)

@@ -1,6 +1,7 @@
 """People and members outside the handlers: approvals, the inbox, and leased claims."""
 
 import anyio
+import attrs
 import pytest
 from anyio import to_thread
 
@@ -9,6 +10,7 @@ from hivespace import (
     BadInput,
     ClaimError,
     Conflict,
+    Proposal,
     Raw,
     Refused,
     Team,
@@ -26,7 +28,7 @@ def cautious(**options):
     @team.actor(start=True)
     async def agent(turn):
         answer = await turn.approve(Task("deploy"), **options)
-        turn.post((answer.author, answer.value.allowed, answer.value.note))
+        turn.post((answer.by, bool(answer), answer.note))
 
     return team
 
@@ -62,9 +64,23 @@ def test_an_approval_comes_from_another_process_between_runs(tmp_path):
     assert replay(team, path) == outcome.digest
 
 
+def test_an_action_that_awaits_approval_matches_no_pattern_for_the_action():
+    team = cautious()
+    team.add(lambda turn, task: turn.post(Done("done")), name="doer", claims=Task)
+    team.add(lambda turn, task: turn.post(Done("seen")), name="watcher", observes=Task)
+    board = team.run().board
+    assert board.observe([Task, Done]) == []
+    assert values(board.approvals()) == [Proposal(Task("deploy"))]
+
+
+def test_users_may_have_classes_named_like_the_runtimes_own():
+    own = [attrs.make_class(name, {}, frozen=True)() for name in ("Approval", "Proposal")]
+    assert values(Team().run(*own, simulate=True).board.observe()) == own
+
+
 def test_nobody_can_post_an_approval_or_write_as_an_actor(tmp_path):
     async def forger(turn):
-        for forged in (Approval(True), Raw("Approval", {"allowed": True})):
+        for forged in (Approval(True), Raw("hivespace.Approval", {"allowed": True})):
             with pytest.raises(BadInput, match="cannot be posted"):
                 turn.post(forged)
 

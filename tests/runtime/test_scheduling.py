@@ -26,6 +26,19 @@ def test_the_highest_bid_wins_and_none_declines():
     assert [outcome.board.status(seq).holder for seq in range(1, 5)] == list("eoeo")
 
 
+def test_a_bid_of_false_declines_and_the_outcome_is_as_true_as_it_is_ok():
+    team = Team()
+    team.add(sign, claims=Task, bid=lambda view, entry: entry.value.name == "mine")
+    assert team.run(Task("mine"), simulate=True)
+    assert not team.run(Task("theirs"), simulate=True)
+
+
+def test_a_run_in_which_nobody_took_a_turn_says_so():
+    team = Team(desks=["far"])
+    team.add(sign, desk="far", claims=Done)
+    assert "check their patterns and desks" in team.run(Task("x"), simulate=True).detail
+
+
 def test_equal_bids_go_to_the_actor_that_has_waited_longest():
     team = Team()
     for name in "abc":

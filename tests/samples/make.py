@@ -64,7 +64,7 @@ def build():
     @team.actor(desk="room")
     async def speaker(turn):
         answer = await turn.approve(("speak", turn.cue))
-        turn.post(("allowed", answer.value.allowed))
+        turn.post(("allowed", answer.allowed))
 
     return team
 

@@ -109,6 +109,34 @@ def test_pruning_reaches_every_ending_that_the_whole_search_does(programs):
     assert endings[True] == endings[False]
 
 
+@pytest.mark.parametrize("prune", [False, True])
+def test_an_approval_is_allowed_denied_and_left_to_time_out(prune):
+    team, endings = Team(), []
+
+    @team.actor(claims=Task)
+    async def asker(turn, task):
+        (answer,) = await turn.gather(turn.approve("go", timeout=9), return_exceptions=True)
+        turn.post(Note("late" if isinstance(answer, TimeoutError) else str(bool(answer))))
+
+    def final(view):
+        endings.append(view.observe(Note)[0].value.text)
+
+    assert explore(team, Task("x"), strategy="exhaustive", prune=prune, final=final).complete
+    assert explore(team, Task("x"), strategy="exhaustive", approve=False, final=final).complete
+    assert endings == ["True", "False", "late", "False", "late"]
+    assert "Nothing was tested" in str(explore(team))
+
+
+def test_an_error_is_tolerated_also_when_work_raises_it():
+    team = Team()
+
+    @team.actor(start=True)
+    async def parser(turn):
+        await turn.work(int, "x")
+
+    assert explore(team, tolerate=[ValueError]) and not explore(team, tolerate=[KeyError])
+
+
 def test_a_lower_bid_wins_only_when_any_bidder_may():
     team = Team()
     team.setup(lambda board: board.post(Task("x")))
@@ -224,11 +252,14 @@ def test_the_fixture_keeps_the_journal_of_a_failing_test_only(tmp_path):
         "@pytest.mark.parametrize('size', [1, 2])\n"
         "def test_size(hive_journal, size):\n"
         "    assert hivespace.Team().run('x', journal=hive_journal).board.size == size\n"
+        "def test_story():\n"
+        "    assert hivespace.testing.explore(hivespace.Team(), 'x', final=lambda view: False)\n"
     )
     done = subprocess.run(
         [sys.executable, "-m", "pytest"], cwd=tmp_path, capture_output=True, text=True
     )
     (kept,) = (tmp_path / ".hivespace-failures").glob("*.db")
     assert "size_2" in kept.name and f"hivespace log {kept}" in done.stdout
+    assert "\nSchedule: s0\n" in done.stdout
     with read_journal(kept) as history:
         assert history.board.size == 1

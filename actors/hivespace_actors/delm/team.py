@@ -14,8 +14,8 @@ from .queue import Registrar
 from .values import LEVELS, Gist, Passage, Queued, Rejection, Report, Source, Task
 from .worker import Worker
 
-Solve = Callable[[Turn, Job], Awaitable[Report]]
-Verify = Callable[[Turn, Job, Report], Awaitable[str | None]]
+Solve = Callable[[Turn, Job], Awaitable[Report] | Report]
+Verify = Callable[[Turn, Job, Report], Awaitable[str | None] | str | None]
 TYPES = (Task, Queued, Source, Gist, Passage, Rejection, Report, Note)
 
 

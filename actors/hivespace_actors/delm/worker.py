@@ -4,8 +4,8 @@ A report lives in the activation's locals until it has passed every check. Its n
 are then posted in the turn that consumes the task, so they appear once, together, or never.
 """
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Iterator
+from typing import TYPE_CHECKING, TypeVar
 
 from attrs import frozen
 
@@ -19,6 +19,8 @@ from .values import Gist, Passage, Queued, Rejection, Report
 
 if TYPE_CHECKING:
     from .team import Delm
+
+T = TypeVar("T")
 
 
 @frozen
@@ -36,7 +38,7 @@ class Worker:
         reasons: tuple[str, ...] = ()
         for rejections in range(delm.retries + 1):
             job = Job(turn, task, delm, report, reasons, rejections)
-            report = await solve(turn, job)
+            report = await _settled(solve(turn, job))
             if not isinstance(report, Report):
                 raise TurnError(
                     f"{getattr(solve, '__name__', solve)} returned a {type(report).__name__}; "
@@ -99,7 +101,7 @@ class Worker:
         if self.delm.verify is None:
             return ()
         job._unfolded.clear()  # the verifier has an allowance of its own
-        verdict = await self.delm.verify(turn, job, report)
+        verdict = await _settled(self.delm.verify(turn, job, report))
         if verdict is None:
             return ()
         # A boolean could be meant either way, and a wrong guess would admit the report.
@@ -136,3 +138,8 @@ def _post(turn: Turn, task: Entry[Queued], note: Note, supersedes: int | None) -
         cites=[task.seq, *note.cites, *filter(None, (summary, raw))],
         supersedes=supersedes,
     )
+
+
+async def _settled(result: Awaitable[T] | T) -> T:
+    """Like a handler, `solve` or `verify` may be a plain function if it awaits nothing."""
+    return await result if isinstance(result, Awaitable) else result

@@ -26,7 +26,7 @@ _FIELDS = ("string", "integer", "number", "boolean")
 _TEXTS: dict[str, type] = {"str": str, "Message": Message}
 # Kinds that the runtime, the context builder and conversations put on the same board.
 _TAKEN = frozenset(
-    "str tuple Answered Approval ApprovalRequest Artifact Brief Digest McpCatalog Memo Message "  # noqa: SIM905
+    "str tuple Answered ApprovalRequest Artifact Brief Digest McpCatalog Memo Message "  # noqa: SIM905
     "ModelCall Pin ReadMark Refiled Revocation Shown Summons Undelivered".split()
 )
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from hivespace import Entry, Record, View, match
+from hivespace import Approval, Entry, Proposal, Record, View, match
 from hivespace_actors.chat.board import text_of
 from hivespace_policies.conversation import Message
 from hivespace_policies.deliberation import Deliberation, Pool
@@ -24,9 +24,9 @@ class Room:
             who += "" if entry.audience is None else ", in private"
             if entry.kind in self._kinds and entry.seq not in beside:
                 yield who, text_of(value)
-            elif entry.kind == "ApprovalRequest":
-                yield who, str(value)
-            elif entry.kind == "Approval":
+            elif isinstance(value, Proposal):
+                yield who, str(value.action)
+            elif isinstance(value, Approval):
                 yield who, f"{'allowed' if value else 'denied'} #{entry.parent}"
             elif entry.kind == "Undelivered":
                 yield who, f"#{value.source} {value.reason}"

@@ -5,7 +5,7 @@ from typing import Any
 
 import attrs
 
-from hivespace import Approval, Entry, Fold, View
+from hivespace import Approval, Entry, Fold, Proposal, View
 from hivespace_policies.approval.scope import ApprovalRequest, Permit, Scope, Veto
 from hivespace_policies.conversation import Message
 from hivespace_policies.conversation.values import value_of
@@ -35,9 +35,10 @@ class Answers:
 
     def take(self, entry: Entry[Any]) -> "Answers":
         value = value_of(entry)
-        if isinstance(value, ApprovalRequest):
-            if value.actor == entry.author:  # nobody asks in another's name
-                self._asked[entry.seq] = value
+        if isinstance(value, Proposal):
+            # Nobody asks in another's name.
+            if isinstance(value.action, ApprovalRequest) and value.action.actor == entry.author:
+                self._asked[entry.seq] = value.action
         elif isinstance(value, Approval):
             if request := self._asked.pop(entry.parent or 0, None):
                 scope = _scope_of(value.scope, request)
@@ -93,5 +94,6 @@ def _scope_of(text: str, request: ApprovalRequest) -> Scope:
     return Scope("action") if text == "action" else Scope()
 
 
-_READ = [ApprovalRequest, Approval, Revocation, Message, str]
+# `ApprovalRequest` is named so that a reopened hive can build the one inside a `Proposal`.
+_READ = [Proposal, ApprovalRequest, Approval, Revocation, Message, str]
 ANSWERS: Fold[Answers] = Fold(_READ, Answers, Answers.take, private=True)

@@ -58,9 +58,9 @@ async def authorize(
         answer = await turn.approve(request, approver=decision.approver, timeout=timeout)
     except TimeoutError:
         return Decision("deny", "timeout", decision.approver)
-    if answer.value.allowed:
-        return Decision("allow", "approved", answer.author, note=answer.value.note)
-    return Decision("deny", "refused", answer.author, note=answer.value.note)
+    if answer.allowed:
+        return Decision("allow", "approved", answer.by, note=answer.note)
+    return Decision("deny", "refused", answer.by, note=answer.note)
 
 
 def _without_dots(path: str) -> str:

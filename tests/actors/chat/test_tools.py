@@ -35,7 +35,7 @@ def test_a_side_effect_waits_for_a_person_across_a_restart(write, written, tmp_p
     team = alone(Chat(model, tools=[write]))
     outcome = team.run("go", journal=journal)
     (action,) = outcome.board.approvals()
-    assert (outcome.reason, written) == ("waiting", []) and "a.txt" in str(action.value)
+    assert (outcome.reason, written) == ("waiting", []) and "a.txt" in str(action.value.action)
 
     with connect(journal) as remote:
         remote.approve(action.seq, Approval(allowed, "not today"), by="dana")

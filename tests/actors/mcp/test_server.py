@@ -184,7 +184,7 @@ async def test_a_mistake_is_explained_and_changes_nothing(journal):
         ("post", {}, "give either"),
         ("post", {"text": "a", "kind": "Task"}, "give either"),
         ("post", {"text": "a", "desk": "wrok"}, "the desks are"),
-        ("post", {"kind": "Approval", "data": {"allowed": True}}, "Approval"),
+        ("post", {"kind": "hivespace.Approval", "data": {"allowed": True}}, "Approval"),
         ("observe", {"where": {"a": 1}}, "give `kind` too"),
         ("observe", {"limit": 0}, "limit"),
         ("search", {"query": "/(/"}, "expression"),

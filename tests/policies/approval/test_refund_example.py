@@ -42,13 +42,15 @@ def test_it_survives_kill_9_while_it_waits_for_approval_and_replays(tmp_path):
     command = [HIVESPACE, "run", TEAM, "--journal", journal, "--wait", "--quiet"]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as running:
         try:
-            hivespace("post", journal, "Refund order 1042", "--desk", "support", "--author", "dana")
+            hivespace(
+                "post", journal, "Refund order 1042", "--desk", "support", "--author", "owner"
+            )
             request = waiting_request(journal, running)
         finally:
             running.kill()
     assert running.returncode == -signal.SIGKILL
 
-    hivespace("approve", journal, request.seq, "--by", "dana")
+    hivespace("approve", journal, request.seq, "--by", "owner")
     outcome = hivespace("run", TEAM, "--journal", journal)
     assert (outcome["ok"], outcome["reason"]) == (True, "idle")
     assert hivespace("replay", TEAM, "--journal", journal)["digest"] == outcome["digest"]
@@ -57,7 +59,7 @@ def test_it_survives_kill_9_while_it_waits_for_approval_and_replays(tmp_path):
         rows = transcript(history.board).channel("support")
         [context] = past_contexts(history.board, "lee")
     assert [(row.author, row.text) for row in rows] == [
-        ("dana", "Refund order 1042"),
+        ("owner", "Refund order 1042"),
         ("sam", "@#legal may we refund order 1042?"),
         ("lee", "Yes: order 1042 is covered by the terms."),
         ("sam", "Refunded order 1042: receipt R-1042."),
