@@ -34,6 +34,7 @@ class Board:
         self.states = bytearray(1)
         self.positions = array("q", [0])  # the record that posted it
         self.shelves: dict[str, dict[tuple[str, str], Shelf]] = {}
+        self.levels: dict[str, None] = {}  # those that have a shelf
         self.keys: dict[tuple[str, str], int] = {}
         self.unmet: dict[int, int] = {}
         self.dependants: dict[int, list[int]] = {}
@@ -67,6 +68,7 @@ class Board:
         shelves = self.shelves.setdefault(kind, {})
         if (desk, level) not in shelves:
             shelves[desk, level] = Shelf(self.entry, self.states)
+            self.levels[level] = None
         return shelves[desk, level]
 
     def add(self, entry: Entry[Any], position: int) -> None:

@@ -19,7 +19,8 @@ class Fold(Generic[S]):
     Create it once and read it with `view.fold(it)`. Each entry is reduced once in a hive, when
     the value is next read, so reading costs nothing more. `initial` makes the starting value;
     `reducer` is pure, though it may update that value in place and return it. Readers share the
-    value and must not change it.
+    value and must not change it. One that is updated in place goes on changing, so a handler
+    reads it again after an `await` and does not keep it.
 
     Entries with an audience are left out, since any actor may read a fold. With `private=True`
     they are included, and whoever shows the value to an actor checks `view.sees`.

@@ -66,12 +66,16 @@ def shelves(board: Board, pattern: Pattern[Any], desks: Desks) -> list[Shelf]:
     if pattern.desk is not None:
         desks = (pattern.desk,)
     kinds = board.shelves.values() if pattern.kind is None else [board.shelves.get(pattern.kind)]
+    if desks is not None:
+        levels = board.levels if pattern.level is None else (pattern.level,)
+        wanted = [(desk, level) for desk in dict.fromkeys(desks) for level in levels]
+        return [places[at] for places in kinds if places for at in wanted if at in places]
     return [
         shelf
         for places in kinds
         if places
-        for (desk, level), shelf in places.items()
-        if (desks is None or desk in desks) and pattern.level in (None, level)
+        for (_, level), shelf in places.items()
+        if pattern.level in (None, level)
     ]
 
 

@@ -50,7 +50,7 @@ def whole(number: int, what: str, least: int, most: float = math.inf) -> int:
 def checked_name(name: str, what: str) -> str:
     if not isinstance(name, str) or not name.strip() or len(name) > MAX_NAME:
         raise BadInput(f"{what} must be a name of 1 to {MAX_NAME} characters, not {name!r:.80}")
-    return name
+    return str.__str__(name)  # the plain text, if it is an enum's member
 
 
 def parts(value: Any) -> Iterable[Any] | None:

@@ -25,7 +25,10 @@ def mishap_of(error: BaseException) -> Mishap:
     frames = error.__traceback__
     while frames and frames.tb_frame.f_globals.get("__name__", "").startswith("hivespace."):
         frames = frames.tb_next  # how the runtime called the team's code is no news
-    message = _ADDRESS.sub("", scrub(str(error)))
+    try:
+        message = _ADDRESS.sub("", scrub(str(error)))
+    except Exception:
+        message = "(its __str__ raised)"
     trace = scrub("".join(traceback.format_exception(type(error), error, frames)))
     return Mishap(type(error).__name__, message[:_LONGEST], trace[-_LONGEST:])
 

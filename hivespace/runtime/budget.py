@@ -13,7 +13,7 @@ _RESTS = ("idle", "stuck", "waiting", "closed")
 
 
 class Budget:
-    def __init__(self, ledger: Ledger, options: RunOptions) -> None:
+    def __init__(self, ledger: Ledger, options: RunOptions, now: int) -> None:
         check_names(options, "run", RunOptions)
         self._ledger = ledger
         self._turns = _limit(options.get("max_turns", MAX_TURNS), "max_turns")
@@ -22,7 +22,7 @@ class Budget:
         self._first_turn = ledger.turns + 1
         self.last_turn = ledger.turns + self._turns
         self.last_token = ledger.tokens + self._tokens
-        self.deadline = math.inf if self._time is None else ledger.now + self._time
+        self.deadline = math.inf if self._time is None else now + self._time
         self.until = options.get("until")
         self.asked_at = -1  # the position at which `until` last said no
         self.progress = options.get("progress")

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from hivespace.errors import BadInput
 from hivespace.journal.store import Store
-from hivespace.records.canonical import encode
+from hivespace.records.canonical import decode, encode
 from hivespace.records.limits import micros
 from hivespace.records.mishap import Mishap, mishap_of
 from hivespace.runtime.budget import Budget
@@ -98,8 +98,9 @@ class Session(Writer):
         elif new:
             ledger.now = micros(options.get("start_time", 0), "start_time")
         machine.seat(ledger.seed if seed is None else seed, self.simulated, broken)
-        if not self.simulated:
-            machine.rearm(machine.floor.jobs)
+        # A simulation that stopped on `max_time` has passed time that no record shows.
+        pause = self.store.pause()
+        self._reached = decode(pause[1]).get("reached", 0) if pause and self.simulated else 0
         if new:
             self._set_up([*plan._setups, *filter(None, [options.get("setup")])])
 
@@ -127,14 +128,17 @@ class Session(Writer):
     def budget(self, options: RunOptions) -> Budget:
         with self.lock:
             self.tick()
-            self.machine.scribe.raised = None
-            return Budget(self.ledger, options)
+            return Budget(self.ledger, options, max(self.ledger.now, self._reached))
 
     def advance(self, budget: Budget) -> Outcome | Pause:
         """Run for one slice."""
         floor = self.machine.floor
         with self.writing():
             self.drain()
+            if not self.simulated and floor.jobs:
+                # Left by an earlier run or process, and not started: their limits run from now.
+                self.tick()
+                self.machine.rearm(floor.jobs)
             try:
                 step = self._slice(budget)
             finally:
@@ -142,7 +146,8 @@ class Session(Writer):
                     self.ledger.now = self.ledger.sealed_at
             if isinstance(step, Outcome):
                 said = {name: getattr(step, name) for name in ("reason", "detail", "blockers")}
-                self.flush((self.ledger.position, encode({**said, "turns": step.turns})))
+                said |= {"turns": step.turns, "reached": self._reached}
+                self.flush((self.ledger.position, encode(said)))
             else:
                 self.flush()
                 if not self.simulated and floor.jobs:
@@ -160,9 +165,10 @@ class Session(Writer):
         results, until = self.results, budget.until
         end = perf_counter() + SLICE
         while True:
-            if budget.raises and (error := scribe.raised) is not None:
+            if (error := scribe.raised) is not None:
                 scribe.raised = None
-                raise error
+                if budget.raises:
+                    raise error
             if not simulated:
                 ledger.now = self.clock()
             if until is not None and budget.asked_at != ledger.position:
@@ -209,6 +215,7 @@ class Session(Writer):
             return Pause(math.inf if self.simulated else left)
         if self.simulated and due is not None:
             if due > budget.deadline:
+                self._reached = int(budget.deadline)
                 return self.judge.stopped("budget", budget.overtime())
             ledger.now = due
             return None

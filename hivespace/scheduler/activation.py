@@ -59,11 +59,12 @@ class Pending:
     on_due: str = "done"  # or timeout, or lease
     result: Any = None  # [how, payload]
     trace: str = ""
+    since: int = 0  # when its timer was set
     over: bool = False
 
     def arm(self, now: int) -> None:
         """Set its one timer: the natural end, the timeout or the lease, whichever is first."""
-        delay, self.on_due = self.takes, "done"
+        delay, self.on_due, self.since = self.takes, "done", now
         if self.timeout is not None and (delay is None or self.timeout < delay):
             delay, self.on_due = self.timeout, "timeout"
         lease = self.activation.seat.spec.get("lease")

@@ -132,7 +132,9 @@ class Arbiter:
     def _checked(self, desk: Desk, grant: Grant) -> Award:
         if not isinstance(grant, Grant):
             raise BadInput(f"decide returns Grant(...), Wait() or Close(...), not {grant!r:.80}")
-        name, entry = grant.actor, grant.entry
+        name, entry = grant.actor, View(self._ledger).entry(grant.entry)
+        if entry is None and grant.entry is not None:
+            raise BadInput(f"there is no entry {grant.entry}")
         if isinstance(name, Bid):
             entry, name = entry or name.entry, name.actor
         seat = self._ledger.seats.get(name)

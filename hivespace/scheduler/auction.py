@@ -1,6 +1,7 @@
 """Asking actors for their bids: only those whose pattern a change matches."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
 from typing import Any
 
 import attrs
@@ -25,6 +26,10 @@ class Interest:
     seat: Seat
     pattern: Pattern[Any]
     claim: bool
+    place: tuple[int, int]  # the seat's, and the pattern's among its own, claims first
+
+
+_place = attrgetter("place")
 
 
 class Auction:
@@ -40,8 +45,10 @@ class Auction:
         for old in self._interests.get(actor.name, ()):
             self._router.remove(old.pattern, old.actor.desks, old)
         seat = self._ledger.seats[actor.name]
-        interests = [Interest(actor, seat, pattern, True) for pattern in actor.claims]
-        interests += [Interest(actor, seat, pattern, False) for pattern in actor.observes]
+        interests = [
+            Interest(actor, seat, pattern, place < len(actor.claims), (seat.index, place))
+            for place, pattern in enumerate(actor.claims + actor.observes)
+        ]
         for interest in interests:
             self._router.add(interest.pattern, actor.desks, interest)
         self.actors[actor.name], self._interests[actor.name] = actor, interests
@@ -50,22 +57,29 @@ class Auction:
         """An entry was posted, or became claimable."""
         claimable = self._ledger.board.states[entry.seq] == OPEN
         asked: dict[Seat, Interest] = {}
-        for bucket in self._router.lookup(entry):
-            for interest in bucket:
-                seat, pattern = interest.seat, interest.pattern
-                if seat.away_since is not None or not (claimable if interest.claim else posted):
-                    continue
-                if pattern.level is not None and pattern.level != entry.level:
-                    continue
-                # An actor is asked once. If it both claims and observes the entry, it claims.
-                if (interest.claim or seat not in asked) and self._wants(interest, entry):
-                    asked[seat] = interest
+        buckets = self._router.lookup(entry)
+        interests: Iterable[Interest] = buckets[0] if buckets else ()
+        if len(buckets) > 1 or (buckets and len(buckets[0]) > 1):
+            # By seat: the router's own order depends on how this process came to attach them.
+            interests = sorted([i for bucket in buckets for i in bucket], key=_place)
+        for interest in interests:
+            seat, pattern = interest.seat, interest.pattern
+            if seat.away_since is not None or not (claimable if interest.claim else posted):
+                continue
+            if pattern.level is not None and pattern.level != entry.level:
+                continue
+            # An actor is asked once. If it both claims and observes the entry, it claims.
+            if seat not in asked and self._wants(interest, entry):
+                asked[seat] = interest
         for interest in asked.values():
             self.ask(interest.actor, entry, interest.claim)
 
     def catch_up(self, seat: Seat) -> None:
         """Ask an actor that has just joined about what it has missed."""
         board, actor = self._ledger.board, self.actors[seat.name]
+        for seq in [seq for seq, offer in seat.offers.items() if not offer[1]]:
+            if not any(_fits(i, board.entry(seq)) for i in self._interests[seat.name]):
+                self._scribe.do("bid", seat.name, seq, None, 0)  # it observes other things now
         for claim in (True, False) if board.size else ():
             state, since = (OPEN, 0) if claim else (None, seat.away_since or 0)
             interests = [i for i in self._interests[seat.name] if i.claim == claim]
@@ -76,13 +90,23 @@ class Auction:
                     if any(self._covers(interest, entry) for interest in interests):
                         self.ask(actor, entry, claim)
 
+    def outdated(self, seat: Seat) -> bool:
+        """Whether a `where` has changed since the seat bid, which its spec cannot show."""
+        interests, board = self._interests[seat.name], self._ledger.board
+        if not any(i.pattern.checks or i.pattern.tests for i in interests):
+            return False
+        asked = {*seat.offers, *seat.declined}
+        if not all(any(_fits(i, board.entry(seq)) for i in interests) for seq in asked):
+            return True
+        return any(entry.seq not in asked for entry in self.unheard(seat))
+
     def claimers(self, entry: Entry[Any]) -> list[Seat]:
         """The seats, retired or not, whose `claims=` matches the entry. Nothing is recorded."""
         interests = [i for bucket in self._router.lookup(entry) for i in bucket if i.claim]
-        return list({i.seat: None for i in interests if _fits(i, entry)})
+        return list({i.seat: None for i in sorted(interests, key=_place) if _fits(i, entry)})
 
     def unheard(self, seat: Seat) -> Iterator[Entry[Any]]:
-        """The open entries that a retired seat would have been asked to claim."""
+        """The open entries that the seat's `claims=` matches, whether or not it was asked."""
         for interest in self._interests.get(seat.name, ()):
             if interest.claim:
                 bare, desks = attrs.evolve(interest.pattern, checks=()), interest.actor.desks

@@ -1,11 +1,11 @@
 """A draft: writes that are visible to their author at once, and to the board when committed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypedDict, TypeVar, Unpack
 
 import attrs
 
-from hivespace.board.lifecycle import BLOCKED, CLAIMED, CONSUMED, FAILED, OPEN, STATES
+from hivespace.board.lifecycle import BLOCKED, CLAIMED, CONSUMED, FAILED, OPEN, STATES, WITHDRAWN
 from hivespace.board.pattern import Like, Pattern, matches
 from hivespace.board.search import claimable
 from hivespace.errors import BadInput, ClaimError, Conflict, TurnError
@@ -15,6 +15,7 @@ from hivespace.records.chain import Change
 from hivespace.records.entry import GENERAL, Entry
 from hivespace.records.values import Packed
 from hivespace.scheduler.ledger import Ledger
+from hivespace.scheduler.overlay import Overlay
 from hivespace.scheduler.view import Ref, Status, View, by_seq, merged, seq_of
 
 T = TypeVar("T")
@@ -45,10 +46,10 @@ class Draft(View):
         "_author",
         "_bytes",
         "_cause",
-        "_cursors",
         "_holds",
         "_moved",
         "_open",
+        "_overlay",
         "_posts",
         "_taken",
         "_writes",
@@ -75,13 +76,13 @@ class Draft(View):
         self._moved: dict[int, int] = {}
         # Keys, superseded entries and answered questions, each of which can be taken once.
         self._taken: dict[Any, Entry[Any]] = {}
-        self._cursors: dict[Pattern[Any], list[Any]] | None = None
+        self._overlay: Overlay | None = None
 
     def post(self, value: T, **options: Unpack[PostOptions]) -> Entry[T]:
         """Put a value on the board, and return its entry."""
         return self._post(self._ledger.board.kinds.pack(value), options)
 
-    def reply(self, question: Entry[Any], value: T, **options: Unpack[PostOptions]) -> Entry[T]:
+    def reply(self, question: Ref, value: T, **options: Unpack[PostOptions]) -> Entry[T]:
         """Post an answer to `question`. If it is a referral that you hold, the asker gets it."""
         return self._reply(question, self._ledger.board.kinds.pack(value), options)
 
@@ -89,29 +90,28 @@ class Draft(View):
         """Take the best claimable match now: highest priority, then oldest. None if none."""
         self._check_open()
         (wanted,) = self._claim_patterns([pattern])
-        found = [e for e in self._uncommitted() if self._fits(e, (wanted,), OPEN, None, 0)]
-        if (committed := self._next_claimable(wanted)) is not None:
-            found.append(committed)
-        if not found:
+        entry = self._own().best(
+            wanted,
+            lambda: filter(self.sees, claimable(self._ledger.board, wanted, self._desks)),
+            lambda entry: matches(wanted, entry, self._desks),
+            lambda seq: self._state(seq) == OPEN,
+        )
+        if entry is None:
             return None
-        entry = min(found, key=lambda e: (-e.priority, e.seq))
         self._move(entry.seq, CLAIMED, ("claim", entry.seq))
         return entry
 
     def release(self, entry: Ref) -> None:
         """Hand a claim back. No attempt is counted."""
-        seq = self._held(entry, "release")
-        self._move(seq, OPEN, ("release", seq))
+        self._let_go(entry, OPEN, "release")
 
     def consume(self, entry: Ref) -> None:
         """Finish a claimed entry with this turn, without waiting for the handler to return."""
-        seq = self._held(entry, "consume")
-        self._move(seq, CONSUMED, ("consume", seq))
+        self._let_go(entry, CONSUMED, "consume")
 
     def fail(self, entry: Ref, reason: str) -> None:
         """Fail a claimed entry for good, and its dependants with it."""
-        seq = self._held(entry, "fail")
-        self._move(seq, FAILED, ("fail", seq, str(reason)[: limits.MAX_KEY]))
+        self._let_go(entry, FAILED, "fail", str(reason)[: limits.MAX_KEY])
 
     @property
     def size(self) -> int:
@@ -189,8 +189,9 @@ class Draft(View):
             elif name == "key":
                 if not isinstance(given, str) or len(given) > limits.MAX_KEY:
                     raise BadInput(f"a key is a string of at most {limits.MAX_KEY:,} characters")
-                fields[name] = given
-            else:
+                fields[name] = str.__str__(given)
+            elif limits.finite(given, name) != (name == "credibility"):
+                # One that equals its default is left out, so that 0.0 is journaled as 0 is.
                 fields[name] = limits.finite(given, name)
         return fields
 
@@ -215,9 +216,10 @@ class Draft(View):
             self._taken["key", entry.desk, entry.key] = entry
         return entry
 
-    def _reply(self, question: Entry[Any], packed: Packed, options: PostOptions) -> Entry[Any]:
-        if not isinstance(question, Entry):
-            raise BadInput(f"reply takes the question's entry first, not {question!r:.80}")
+    def _reply(self, asked: Ref, packed: Packed, options: PostOptions) -> Entry[Any]:
+        if not isinstance(asked, Entry | int):
+            raise BadInput(f"reply takes the question's entry first, not {asked!r:.80}")
+        question = asked if isinstance(asked, Entry) else self._load(self._known(asked, "reply"))
         seq = question.seq
         referral = self._ledger.referrals.get(seq)
         if not self._has(seq) or ("answer", seq) in self._taken:
@@ -247,34 +249,28 @@ class Draft(View):
                 )
         return patterns
 
-    def _next_claimable(self, pattern: Pattern[Any]) -> Entry[Any] | None:
-        # The board stands still during a turn, so a run of claims can go on where it left off.
-        if self._cursors is None:
-            self._cursors = {}
-        found = filter(self.sees, claimable(self._ledger.board, pattern, self._desks))
-        fresh: list[Any] = [None, found]
-        cursor = fresh if pattern.tests else self._cursors.setdefault(pattern, fresh)
-        while cursor[0] is None or cursor[0].seq in self._moved:
-            cursor[0] = next(cursor[1], None)
-            if cursor[0] is None:
-                return None
-        return cursor[0]  # type: ignore[no-any-return]
+    def _own(self) -> Overlay:
+        if self._overlay is None:
+            self._overlay = Overlay(self._posts)
+        return self._overlay
 
     def _has(self, seq: int) -> bool:
         return self._moved[seq] == CLAIMED if seq in self._moved else seq in self._holds
 
-    def _held(self, entry: Ref, verb: str) -> int:
+    def _let_go(self, entry: Ref, state: int, verb: str, *more: str) -> None:
         self._check_open()
         seq = seq_of(entry)
-        if not self._has(seq):
+        if self._has(seq):
+            self._move(seq, state, (verb, seq, *more))
+        # A question can be withdrawn under its holder, who is not to blame for that.
+        elif self.entry(seq) is None or self._state(seq) != WITHDRAWN:
             raise claim_error(self, self._author, seq, verb)
-        return seq
 
     def _move(self, seq: int, state: int, change: Change) -> None:
         self._moved[seq] = state
         self._writes.append(change)
         if state == OPEN:
-            self._taken["released", seq] = self._load(seq)
+            self._own().released.append(self._load(seq))
 
     def _check_open(self) -> None:
         if not self._open:
@@ -297,11 +293,6 @@ class Draft(View):
         waits = (self._moved.get(s, s <= board.size and board.states[s]) for s in after)
         return OPEN if all(state == CONSUMED for state in waits) else BLOCKED
 
-    def _uncommitted(self) -> list[Entry[Any]]:
-        """What may be claimable in this draft though the board does not say so."""
-        released = [entry for key, entry in self._taken.items() if key[0] == "released"]
-        return self._posts + released
-
     def _find(
         self,
         patterns: tuple[Pattern[Any], ...],
@@ -311,7 +302,9 @@ class Draft(View):
         reverse: bool,
     ) -> Iterator[Entry[Any]]:
         found = super()._find(patterns, state, cites, since, reverse)
-        own = self._posts
+        own: Sequence[Entry[Any]] = self._posts
+        if own and len(patterns) == 1:
+            own = self._own().posted(patterns[0])
         if state is not None and self._moved:
             found = (entry for entry in found if entry.seq not in self._moved)
             own = sorted([*own, *map(self._load, self._moved)], key=by_seq)

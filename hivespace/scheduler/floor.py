@@ -5,9 +5,9 @@ task group has nothing to attach to and cannot reach the scheduler, and a turn c
 """
 
 import contextlib
-import inspect
 import re
 from collections import OrderedDict
+from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -21,7 +21,7 @@ from hivespace.scheduler.policy import Hide
 from hivespace.scheduler.referrals import refusal_to_ask
 from hivespace.scheduler.scribe import Scribe
 from hivespace.scheduler.settler import Settler
-from hivespace.scheduler.turn import Turn, spend_once
+from hivespace.scheduler.turn import Turn
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -69,19 +69,21 @@ class Floor:
         if grant is not None:
             turn.cue = ledger.board.kinds.untag(grant.get("cue"))
             turn._hide = Hide(*grant["hide"]) if "hide" in grant else None
+        arguments: tuple[Any, ...] = (turn, None) if actor.needs_entry else (turn,)
+        if actor.batch and (actor.needs_entry or not activation.starting):
+            arguments = turn, list(map(ledger.board.entry, entries))
+        elif entries and actor.takes_entry:
+            arguments = turn, ledger.board.entry(entries[0])
         try:
-            if actor.batch and (actor.needs_entry or not activation.starting):
-                started = actor.handler(turn, list(map(ledger.board.entry, entries)))
-            elif entries and actor.takes_entry:
-                started = actor.handler(turn, ledger.board.entry(entries[0]))
-            else:
-                started = actor.handler(turn, None) if actor.needs_entry else actor.handler(turn)
-        except Exception as error:
+            started = turn._context.run(actor.handler, *arguments)
+        except (Exception, SystemExit) as error:
             self._fail(turn, error)
             return
-        if inspect.iscoroutine(started):
+        if type(started) is CoroutineType:
             turn._coroutine = started
             self._step(turn, None)
+        elif isinstance(started, GeneratorType | AsyncGeneratorType):
+            self._fail(turn, TurnError(f"{name} has a `yield`, so it never ran; use turn.post"))
         else:
             self._end(turn, None)
 
@@ -103,12 +105,12 @@ class Floor:
         assert coroutine is not None
         try:
             if result is not None and isinstance(result, Exception):
-                leave = coroutine.throw(result)
+                leave = turn._context.run(coroutine.throw, result)
             else:
-                leave = coroutine.send(result)
+                leave = turn._context.run(coroutine.send, result)
         except StopIteration:
             self._end(turn, None)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self._fail(turn, error)
         else:
             if type(leave) is Leave:
@@ -119,10 +121,11 @@ class Floor:
     def _end(self, turn: Turn, leave: Leave[Any] | None) -> None:
         try:
             if leave is not None:
-                spend_once(leave)
+                turn._spend(leave)
                 waits = [(leaf, self._prepare(turn, leaf)) for leaf in leave.leaves()]
-            elif turn._made and (idle := [made for made in turn._made if not made.awaited]):
-                raise TurnError(f"{turn.actor} called turn.{idle[0].kind}(...) without `await`")
+            elif turn._idle:
+                kind = next(iter(turn._idle)).kind
+                raise TurnError(f"{turn.actor} called turn.{kind}(...) without `await`")
         except Exception as error:
             self._fail(turn, error)
             return
@@ -132,11 +135,15 @@ class Floor:
         if leave is None:
             scribe.do("done", which)
             return
-        turn._posts, turn._moved, turn._leave = [], {}, leave
-        turn._made = [made for made in turn._made if not made.awaited]
+        turn._posts, turn._moved, turn._overlay, turn._leave = [], {}, None, leave
         self.turns[which] = turn
         for leaf, detail in waits:
             self._wait(turn, leaf, detail)
+        # Only now: a refusal before the last wait was added would seem to end them all.
+        for wait in turn._activation.waits:
+            if wait.kind == "refer" and wait.detail[0] is None:
+                refusal = refusal_to_ask(self._ledger, wait.detail[1], turn._activation.hops + 1)
+                scribe.do("wake", which, wait.index, "refused", refusal)
         if not waits:  # an empty gather still leaves the floor, for no time
             scribe.do("wait", which, "sleep", None, 0, None)
 
@@ -167,11 +174,8 @@ class Floor:
             self.jobs[wait] = Job(wait, leaf.about, executor)
         elif kind in ("observe", "claim"):
             self.settler.waiters.add(wait, turn, leaf.about)
-        elif kind == "refer" and detail[0] is None:
-            refusal = refusal_to_ask(self._ledger, detail[1], activation.hops + 1)
-            self._scribe.do("wake", activation.id, wait.index, "refused", refusal)
 
-    def _fail(self, turn: Turn, error: Exception) -> None:
+    def _fail(self, turn: Turn, error: BaseException) -> None:
         """Discard the turn. Tokens spent, and the attempt at what it claimed, still count."""
         if isinstance(error, RuntimeError) and _NO_LOOP.search(str(error)):
             cause, error = error, TurnError(f"{turn.actor} used an event loop: {_FOREIGN}")
@@ -208,4 +212,4 @@ class Floor:
         if turn._coroutine is not None:
             # Its `finally` blocks run, but it has lost the floor and nothing it does can count.
             with contextlib.suppress(Exception):
-                turn._coroutine.close()
+                turn._context.run(turn._coroutine.close)

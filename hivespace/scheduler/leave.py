@@ -28,7 +28,6 @@ class Leave(Generic[T_co]):
     timeout: int | None = None
     takes: int | None = None
     about: Any = None  # a Call, a Question, a Watch, or the Leaves that are gathered
-    awaited: bool = False
 
     def __await__(self) -> Generator["Leave[Any]", Any, T_co]:
         return (yield self)  # type: ignore[no-any-return]

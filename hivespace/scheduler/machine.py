@@ -33,7 +33,6 @@ class Machine:
         self.auction = self.floor.settler.auction
         self.settle = self.floor.settler.settle
         self.arbiter = Arbiter(ledger, dict(plan._policies) if plan else {}, chooser or Chooser())
-        self._requoted: set[tuple[str, int]] = set()
 
     def seat(self, seed: int, simulate: bool, broken: Iterable[int] = ()) -> None:
         """Bring the ledger in line with the plan. If they agree, nothing is recorded.
@@ -94,7 +93,11 @@ class Machine:
         seat = self.ledger.seats.get(actor.name)
         if not seat or seat.spec != actor.spec or seat.away_since is not None:
             self.scribe.do("join", actor.name, actor.spec)
+            self.auction.attach(actor)
+            return
         self.auction.attach(actor)
+        if self.auction.outdated(seat):
+            self.scribe.do("join", actor.name, actor.spec)
 
     def is_turn(self, move: Move) -> bool:
         if isinstance(move, Pending):
@@ -122,16 +125,14 @@ class Machine:
         seat, seq = award.seat, award.seq
         actor, offer = self.auction.actors[seat.name], seat.offers.get(seq)
         score = offer[0] if offer else None
-        if offer and actor.bid and (seat.name, seq) not in self._requoted:
+        if offer and actor.bid and (seat.name, seq) not in self.ledger.rechecked:
             # The board has moved on since the bid. If the bid has fallen, the desk decides again.
             entry = self.ledger.board.entry(seq)
             bid = self.auction.quote(actor, entry)
             if not isinstance(bid, Bid) or bid.score < offer[0]:
-                self._requoted.add((seat.name, seq))
+                self.scribe.do("checked", seat.name, seq)
                 self.auction.record(actor, entry, offer[1], bid)
                 return
-        if self._requoted:
-            self._requoted.clear()
         entries = [seq] if seq else []
         if actor.batch and (seq or not seat.starts):
             entries = sorted({*entries, *self._visible(seat, award.terms)})
@@ -158,7 +159,7 @@ class Machine:
             if not activation.pending:
                 self.floor.resume(activation)
         elif wait.on_due == "lease":
-            lease = activation.seat.spec["lease"] / 1e6
+            lease = ((wait.due or 0) - wait.since) / 1e6  # as it was, if the actor has changed
             self.revoke(activation, f"{wait.describe()} outlived the lease of {lease:g} s")
         elif wait.kind == "refer":
             detail = f"no answer from {wait.detail[1]} in {(wait.timeout or 0) / 1e6:g} s"

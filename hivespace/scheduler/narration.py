@@ -44,6 +44,8 @@ def narrate(change: Change, width: int | None = WIDTH) -> str:
 def _result(how: str, payload: Any, width: int | None) -> str:
     if how == "value":
         return f"work returns {show(payload, width)}"
+    if how == "timeout":
+        return "times out"
     if how == "entries":
         return f"gets {numbers(payload)}"
     return f"{'work raises' if how == 'error' else 'is refused'} {payload[0]}: {payload[1]}"
@@ -74,6 +76,7 @@ _PHRASES: dict[str, Callable[..., str]] = {
     "away": lambda gone: "the team is not running" if gone else "the team is back",
     "retire": lambda name, why: f"{name} {'retires' if why == 'retired' else 'is ' + why}",
     "bid": _bid,
+    "checked": lambda name, seq: f"the bid of {name} for #{seq} is checked again",
     "state": lambda desk, data: f"the policy of {desk} keeps {show(data)}",
     "close": lambda desk, reason: f"desk {desk} closes: {reason}",
     "start": _start,

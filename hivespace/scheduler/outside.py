@@ -23,7 +23,7 @@ class Outside(Draft):
     __slots__ = ()
 
     def __init__(self, ledger: Ledger, author: str, holds: tuple[int, ...] = ()) -> None:
-        seat = ledger.seats.get(checked_name(author, "an author"))
+        seat = ledger.seats.get(author := checked_name(author, "an author"))
         if seat is not None and not seat.outside:
             raise BadInput(f"{author} is one of the team's actors; write under another name")
         super().__init__(ledger, author, seat.desk.name if seat else GENERAL, holds, not seat)

@@ -11,7 +11,7 @@ from hivespace.errors import BadInput
 from hivespace.records import limits
 from hivespace.records.entry import GENERAL, Entry
 from hivespace.records.values import Kinds
-from hivespace.scheduler.outside import Setup
+from hivespace.scheduler.outside import OPERATOR, Setup
 from hivespace.scheduler.policy import Bid, Policy
 from hivespace.scheduler.view import View, one_of
 
@@ -133,6 +133,10 @@ class Plan:
             raise BadInput(f"an actor is a function or an object with `act`, not {source!r:.80}")
         default_name = getattr(source, "__name__", type(source).__name__)
         name = limits.checked_name(options.get("name", default_name), "an actor's name")
+        if name == OPERATOR:
+            raise BadInput(f"{name!r} is the author of outside posts; give another with name=")
+        if inspect.isgeneratorfunction(handler) or inspect.isasyncgenfunction(handler):
+            raise BadInput(f"{name} has a `yield`, so it would never run; use turn.post")
         desk = one_of(options.get("desk", GENERAL), self._desks, "desk")
         observes = self._checked(options.get("observes"), kinds)
         claims = self._checked(options.get("claims"), kinds)
@@ -184,7 +188,7 @@ def _names(names: Iterable[str], what: str) -> list[str]:
         raise BadInput(f"{what}s is a list of names, such as [{names!r}]")
     found: dict[str, None] = {}
     for name in names:
-        if limits.checked_name(name, f"a {what}") in found:
+        if (name := limits.checked_name(name, f"a {what}")) in found:
             raise BadInput(f"the {what} {name!r} is listed twice")
         found[name] = None
     return list(found)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import attrs
 
 from hivespace.records.entry import Entry
+from hivespace.records.limits import checked_name, whole
 
 if TYPE_CHECKING:
     from hivespace.scheduler.view import View
@@ -29,8 +30,16 @@ class Bid:
     entry: Entry[Any] | None = attrs.field(default=None, kw_only=True)
 
 
+def _number(entry: Entry[Any] | int) -> int:
+    return entry.seq if isinstance(entry, Entry) else whole(entry, "Hide's `after`", 0)
+
+
 def _names(names: Iterable[str] | None) -> tuple[str, ...] | None:
-    return None if names is None else tuple(names)
+    if names is None:
+        return None
+    return tuple(
+        checked_name(n, "an author") for n in ([names] if isinstance(names, str) else names)
+    )
 
 
 @attrs.frozen
@@ -40,7 +49,7 @@ class Hide:
     `authors` limits it to those names.
     """
 
-    after: int
+    after: int = attrs.field(converter=_number)
     authors: tuple[str, ...] | None = attrs.field(default=None, converter=_names)
 
 
@@ -53,7 +62,7 @@ class Grant:
     """
 
     actor: str | Bid
-    entry: Entry[Any] | None = None
+    entry: Entry[Any] | int | None = None
     state: Any = attrs.field(default=KEEP, kw_only=True)
     reason: str = attrs.field(default="", kw_only=True)
     cue: Any = attrs.field(default=None, kw_only=True)

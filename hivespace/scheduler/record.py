@@ -10,7 +10,9 @@ from hivespace.scheduler.ledger import Ledger
 from hivespace.scheduler.narration import narrate
 
 # Bookkeeping that a reader of a log takes for granted.
-_QUIET = frozenset({"bid", "present", "state", "done", "miss", "refer", "start", "resume"})
+_QUIET = frozenset(
+    {"bid", "checked", "present", "state", "done", "miss", "refer", "start", "resume"}
+)
 _OF_AN_ACTIVATION = frozenset({"worked", "wake", "abort", "rearm"})
 
 

@@ -64,11 +64,17 @@ def _answerers(ledger: Ledger, seq: int) -> list[Seat]:
     return seats + [
         seat
         for seat in at_desk
-        if (seat.outside or (seat.away_since is not None and "claims" in seat.spec))
+        if _unheard(seat, entry.kind)
         and _available(seat)
         and readable(entry, seat.name)
         and not (seat.outside and seat.name == entry.author)
     ]
+
+
+def _unheard(seat: Seat, kind: str) -> bool:
+    """It is elsewhere; or it is still at work, and has taken such a question by hand before."""
+    away = seat.away_since is not None and "claims" in seat.spec
+    return seat.outside or away or (kind in seat.serves and bool(seat.busy))
 
 
 def _available(seat: Seat) -> bool:
@@ -81,6 +87,8 @@ def _waits_on(ledger: Ledger, seq: int, asker: Activation) -> bool:
     Walk from the question to the activations in its way, and on to the questions that they wait
     for. Then peel off whatever can finish; a question that remains is in a ring with the asker.
     """
+    if _plainly_free(ledger, seq, asker, ledger.settings["max_hops"]):
+        return False
     in_the_way: dict[int, list[Activation] | None] = {}
     todo = [seq]
     while todo:
@@ -100,6 +108,22 @@ def _waits_on(ledger: Ledger, seq: int, asker: Activation) -> bool:
             return True
         free |= more
     return False
+
+
+def _plainly_free(ledger: Ledger, seq: int, asker: Activation, depth: int) -> bool:
+    """The usual case, without visiting every copy: the first in the way can itself finish."""
+    if seq in ledger.claims:
+        first = ledger.claims[seq].activation
+    elif (seat := next(iter(_answerers(ledger, seq)), None)) and seat.busy:
+        first = ledger.activations[next(iter(seat.busy.values()))]
+    else:
+        return True
+    if first is None or first is asker:
+        return first is None
+    asked = _asked(first)
+    return not asked or (
+        len(asked) == 1 and depth > 0 and _plainly_free(ledger, asked[0], asker, depth - 1)
+    )
 
 
 def _blockers(ledger: Ledger, seq: int) -> list[Activation] | None:

@@ -20,7 +20,7 @@ class Scribe:
         self.ledger = ledger
         self.changes: list[Change] = []
         self.rows: list[Row] = []  # sealed, and not yet taken by a store
-        self.raised: Exception | None = None  # the latest that the team's code let out
+        self.raised: BaseException | None = None  # the latest that the team's code let out
         self.check: Callable[[Change], None] | None = None  # replay sees each change first
         self._errors: list[list[str]] = []
 

@@ -37,6 +37,7 @@ class Seat:
     offers: dict[int, Offer] = attrs.Factory(dict)
     declined: dict[int, None] = attrs.Factory(dict)
     tries: dict[int, int] = attrs.Factory(dict)  # failed observations; a start is under -1-copy
+    serves: dict[str, None] = attrs.Factory(dict)  # kinds of question that it took with no bid
     starts: list[int] = attrs.Factory(list)  # copies that have yet to run their start, last first
     busy: dict[int, int] = attrs.Factory(dict)  # copy -> activation
     spare: list[int] = attrs.Factory(list)  # a heap of the free copies that have run before

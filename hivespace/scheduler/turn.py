@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Awaitable, Callable, Coroutine
+from contextvars import copy_context
 from typing import Any, Literal, TypeVar, TypeVarTuple, Unpack, overload
 
 from hivespace.board.pattern import Like
@@ -24,7 +25,18 @@ Args = TypeVarTuple("Args")
 class Turn(Draft):
     """An activation's hold on the hive. What it writes commits when it returns or awaits."""
 
-    __slots__ = ("_activation", "_before", "_coroutine", "_dice", "_leave", "_made", "cue", "deps")
+    __slots__ = (
+        "_activation",
+        "_before",
+        "_context",
+        "_coroutine",
+        "_dice",
+        "_idle",
+        "_leave",
+        "_made",
+        "cue",
+        "deps",
+    )
 
     deps: Any
     """What was given to `open_hive` as `deps=`. It is never journaled."""
@@ -39,7 +51,9 @@ class Turn(Draft):
         self._before = ledger.digest
         self._coroutine: Coroutine[Any, Any, Any] | None = None
         self._leave: Leave[Any] | None = None
-        self._made: list[Leave[Any]] = []
+        self._context = copy_context()  # as a task would have, so that none leaks into another
+        self._idle: dict[Leave[Any], None] = {}  # made, and not yet awaited
+        self._made = 0
         self._dice: random.Random | None = None
         self.deps = deps
         self.cue = None
@@ -68,7 +82,7 @@ class Turn(Draft):
     @property
     def work_id(self) -> str:
         """An idempotency key for the next `work`: if it runs again after a crash, it is equal."""
-        return f"{self._before[:12].hex()}-{len(self._made)}"
+        return f"{self._before[:12].hex()}-{self._made}"
 
     def spend(self, *, tokens: int) -> None:
         """Count tokens against the run's budget. They count even if this turn then fails."""
@@ -150,7 +164,9 @@ class Turn(Draft):
         if "after" in options or "key" in options:
             raise BadInput("a referral is asked now and anew, so it takes no `after` or `key`")
         kinds = self._ledger.board.kinds
-        asked = self._question(question, options, str(desk), expect and kinds.learn(expect))
+        asked = self._question(
+            question, options, checked_name(desk, "a desk"), expect and kinds.learn(expect)
+        )
         return self._make("refer", timeout, None, asked)
 
     def approve(
@@ -228,7 +244,7 @@ class Turn(Draft):
                 raise TurnError(
                     f"gather takes turn.work(...), turn.refer(...) and the like, not {wait!r:.80}"
                 )
-            spend_once(wait)
+            self._spend(wait)
             for leaf in wait.leaves() if limit is not None else ():
                 leaf.timeout = min(t for t in (leaf.timeout, limit) if t is not None)
         return self._make("gather", None, None, (waits, return_exceptions))
@@ -241,11 +257,11 @@ class Turn(Draft):
         self._check_open()
         limit = None if timeout is None else optional_micros(timeout, "timeout")
         leave: Leave[Any] = Leave(kind, limit, takes, about)
-        self._made.append(leave)
+        self._idle[leave] = None
+        self._made += 1
         return leave
 
-
-def spend_once(leave: Leave[Any]) -> None:
-    if leave.awaited:
-        raise TurnError(f"this turn.{leave.kind}(...) was already awaited; call it again instead")
-    leave.awaited = True
+    def _spend(self, leave: Leave[Any]) -> None:
+        if leave not in self._idle:
+            raise TurnError(f"this turn.{leave.kind}(...) was already awaited; call it again")
+        del self._idle[leave]

@@ -286,7 +286,7 @@ def seq_of(entry: Ref) -> int:
 def one_of(name: str | None, real: Iterable[str], what: str) -> str:
     if not isinstance(name, str) or name not in real:
         raise BadInput(f"there is no {what} {name!r}; the {what}s are: {listing(real)}")
-    return name
+    return str.__str__(name)
 
 
 def listing(names: Iterable[str], most: int = 30) -> str:

@@ -101,6 +101,12 @@ def test_why_a_turn_gives_the_trigger_the_bid_its_rivals_and_the_reason(hivespac
     assert "an answer from billing" in hivespace("why", "j.db", "--turn", 4).out
 
 
+def test_why_a_turn_tells_of_a_timeout(hivespace, write):
+    write("asker.py", ASKER.replace('everything")', 'everything", timeout=1)'))
+    hivespace("run", "asker.py", "-j", "j.db", "--simulate")
+    assert "(times out)" in hivespace("why", "j.db", "--turn", 2).out
+
+
 def test_why_a_turn_gives_the_policys_reason(hivespace, write):
     write(
         "fair.py",

@@ -1,6 +1,7 @@
 """Whole random teams, under random schedules and faults, against the runtime's own promises."""
 
 import contextlib
+import itertools
 from collections import Counter
 
 import pytest
@@ -8,7 +9,7 @@ from attrs import frozen
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from hivespace import ClaimError, Refused, Team, WorkFailed, match
+from hivespace import Refused, Team, WorkFailed, match
 from hivespace.board.board import Board
 from hivespace.runtime.replay import replay_store
 from hivespace.scheduler import auction
@@ -48,6 +49,7 @@ steps = st.one_of(
     st.tuples(st.just("raise"), st.integers(1, 4)),
     st.tuples(st.sampled_from(["borrow", "wait_borrow"]), sorts),
     st.tuples(st.just("reply")),
+    st.tuples(st.just("gather"), sorts, st.sampled_from([*DESKS, "nowhere"])),
 )
 actors = st.fixed_dictionaries(
     {
@@ -55,12 +57,18 @@ actors = st.fixed_dictionaries(
         "sort": sorts,
         "claims": st.sampled_from([True, True, False]),
         "copies": st.integers(1, 3),
+        "indexed": st.booleans(),
+        "bid": st.sampled_from([None, None, lambda view, entry: view.random.random()]),
         "lease": st.sampled_from([None, 10]),
         "steps": st.lists(steps, max_size=3),
     }
 )
 jobs = st.tuples(
-    sorts, desks, st.integers(0, 2), st.booleans(), st.sampled_from([None, None, ("0",)])
+    sorts,
+    desks,
+    st.sampled_from([0, 0.0, 1, 2.5]),
+    st.booleans(),
+    st.sampled_from([None, None, ("0",)]),
 )
 teams = st.tuples(st.lists(actors, min_size=1, max_size=4), st.lists(jobs, min_size=1, max_size=4))
 
@@ -88,8 +96,11 @@ async def take_step(turn, entry, verb, *arguments):
     elif verb == "wait_borrow":
         with contextlib.suppress(TimeoutError):
             other = await turn.wait_claim(match(Job, sort=arguments[0]), timeout=3)
-            with contextlib.suppress(ClaimError):  # its asker may have withdrawn it meanwhile
-                turn.release(other)
+            turn.release(other)
+    elif verb == "gather" and deeper <= DEEPEST:
+        waits = turn.refer(arguments[1], Job(arguments[0], deeper)), turn.work(echo, 7, duration=1)
+        _, worked = await turn.gather(*waits, return_exceptions=True)
+        assert worked == 7 or isinstance(worked, WorkFailed), "it went on before its work was in"
     elif verb == "reply":
         turn.reply(entry, ("answer",))
 
@@ -114,8 +125,10 @@ def build(plan):
                 await take_step(turn, entry, *step)
             turn.post(Finished(entry.seq, spec["claims"]))
 
-        wants = {"claims" if spec["claims"] else "observes": match(Job, sort=spec["sort"])}
-        options = {name: spec[name] for name in ("desk", "copies", "lease")}
+        tested = match(Job).where(lambda job, spec=spec: job.sort == spec["sort"])
+        pattern = match(Job, sort=spec["sort"]) if spec["indexed"] else tested
+        wants = {"claims" if spec["claims"] else "observes": pattern}
+        options = {name: spec[name] for name in ("desk", "copies", "lease", "bid")}
         team.add(handler, name=str(number), **wants, **options)
     return team
 
@@ -231,10 +244,12 @@ def test_the_same_check_fails_when_the_runtime_is_broken(sabotage, symptom, monk
 
 
 @settings(max_examples=100)
-@given(plan=teams, seed=st.integers(0, 9), stops=st.lists(st.integers(0, 6), max_size=3))
+@given(plan=teams, seed=st.integers(0, 9), stops=st.lists(st.integers(0, 9), max_size=4))
 def test_stopping_and_resuming_changes_nothing(tmp_path_factory, plan, seed, stops):
     path = tmp_path_factory.mktemp("resumed") / "j.db"
-    for turns in stops:
-        build(plan).run(journal=path, simulate=True, seed=seed, max_turns=turns)
+    for records in stops:
+        asked = itertools.count()  # `until` is asked after every record, not only after turns
+        stop = {"until": lambda view, asked=asked, records=records: next(asked) == records}
+        build(plan).run(journal=path, simulate=True, seed=seed, **stop)
     end = {"simulate": True, "seed": seed, "until": lambda view: view.turns >= 100}
     assert build(plan).run(journal=path, **end).digest == build(plan).run(**end).digest

@@ -66,6 +66,46 @@ def test_a_timeout_withdraws_the_question_and_calls_the_answerer_off():
     assert outcome.board.status(1).state == "withdrawn"
 
 
+def test_an_actor_that_takes_questions_by_hand_queues_them_until_it_ends():
+    team = Team(desks=["legal"])
+
+    @team.actor(desk="legal", start=True)
+    async def server(turn):
+        for _ in range(2):
+            await slow(turn, await turn.wait_claim(Question))
+
+    @team.actor(start=True, copies=3)
+    async def asker(turn):
+        await turn.sleep(1 + turn.copy)
+        (got,) = await turn.gather(turn.refer("legal", Question("?")), return_exceptions=True)
+        turn.post((getattr(got, "reason", "answered"), turn.now))
+
+    got = values(team.run(simulate=True).board.observe(tuple))
+    assert got == [("answered", 11), ("answered", 21), ("no_answerer", 21)]
+
+
+def test_a_question_withdrawn_under_its_holder_costs_the_holder_nothing():
+    async def batcher(turn):
+        question = await turn.wait_claim(Question)
+        await turn.sleep(9)
+        turn.consume(question)
+
+    team = Team(desks=["legal"])
+    team.add(batcher, desk="legal", start=True)
+
+    @team.actor(start=True)
+    async def asker(turn):
+        await turn.sleep(1)
+        await turn.gather(turn.refer("legal", Question("?"), timeout=5), return_exceptions=True)
+
+    outcome = team.run(simulate=True)
+    assert (outcome.board.status(1).state, outcome.failures, outcome.elapsed) == (
+        "withdrawn",
+        [],
+        10,
+    )
+
+
 def test_an_audience_picks_who_may_answer():
     team = legal(slow)
     team.add(slow, name="partner", desk="legal", claims=Question, bid=lambda view, entry: -1)

@@ -61,6 +61,10 @@ def build():
         turn.reply(question, "yes")
         turn.retire()
 
+    @team.actor(observes=("spare", int), bid=lambda view, entry: -view.turns)
+    async def fickle(turn, entry):
+        pass
+
     @team.actor(desk="room")
     async def speaker(turn):
         answer = await turn.approve(("speak", turn.cue))
@@ -81,7 +85,7 @@ def contents(path):
 if __name__ == "__main__":
     path = HERE / f"format-{FORMAT}.db"
     assert not path.exists(), "a released sample is never rewritten"
-    build().run(journal=path, max_turns=1)
+    build().run(journal=path, until=lambda view: "worker" in view.in_flight())
     with connect(path) as remote:
         remote.post(Raw("Task", {"misspelt": 1}))
         remote.join("member").claim(("outside", 1), lease=0.01)

@@ -29,6 +29,8 @@ class Claims(Seating):
         activation.holds[seq] = None
         if seq in self.referrals:
             activation.hops = max(activation.hops, self.referrals[seq].hops)
+            if seq not in activation.seat.offers:
+                activation.seat.serves[self.board.entry(seq).kind] = None
         self._take(seq, activation.seat, activation)
 
     @change

@@ -35,6 +35,8 @@ class Seating(State):
             desk.seats.append(seat)
             for seq in [*seat.declined, *(seq for seq, o in seat.offers.items() if o[1])]:
                 self._forget_bid(seat, seq)
+            if spec.get("start") and copies > seat.unused:
+                seat.starts[:0], seat.unused = reversed(range(seat.unused, copies)), copies
         seat.desk, seat.spec, seat.copies, seat.retired = desk, spec, copies, None
         # The settler asks it about what it missed, and then it is no longer away.
         self.stirred.append(seat)
@@ -61,10 +63,12 @@ class Seating(State):
     def retire(self, name: str, why: str) -> None:
         seat = self.seats[name]
         seat.retired = why
+        unheard = seat.away_since is not None or seat.outside or seat.serves
+        wanted = self.referrals if unheard else seat.offers
+        self.stirred.extend([seq for seq in wanted if seq in self.referrals])
         if seat.away_since is None:
             seat.away_since = self.board.size - len(self.posted)
         seat.rerank(self.awake)
-        self.stirred.extend(self.referrals)
 
     # Bids and desks
 
@@ -85,10 +89,17 @@ class Seating(State):
                 self._review(seq)
         seat.rerank(self.awake)
 
+    @change
+    def checked(self, name: str, seq: int) -> None:
+        """The bid fell when it was about to win. It is asked once, or it could fall for ever."""
+        self.rechecked[name, seq] = None
+
     def _forget_bid(self, seat: Seat, seq: int) -> None:
         seat.offers.pop(seq, None)
         seat.declined.pop(seq, None)
-        self.bidders[seq].pop(seat)
+        del self.bidders[seq][seat]
+        if not self.bidders[seq]:
+            del self.bidders[seq]
 
     def _clear_bids(self, seq: int) -> None:
         for seat in self.bidders.pop(seq, ()):

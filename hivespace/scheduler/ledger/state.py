@@ -47,6 +47,7 @@ class State:
         self.ready: deque[Activation] = deque()
         self.timers: list[tuple[int, int, Pending | Claim]] = []
         self.bidders: dict[int, dict[Seat, None]] = {}  # who bid on, or declined, a claim
+        self.rechecked: dict[tuple[str, int], None] = {}  # bids lowered since the last grant
         self.claims: dict[int, Claim] = {}
         self.leases: dict[int, Claim] = {}  # those of holders in other processes
         self.consumers = array("i")  # by seq: 1 + the index of the seat that consumed it

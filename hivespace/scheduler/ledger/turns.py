@@ -16,6 +16,7 @@ class Turns(Waits):
         seat = self.seats[name]
         self.turns = seat.last = turn
         self.resumed = False
+        self.rechecked.clear()
         self.rotation = (self.desks[grant["desk"]] if grant else seat.desk).index + 1
         seat.turns += 1
         self.speakers.append(seat.index)
@@ -56,6 +57,8 @@ class Turns(Waits):
         heapq.heappush(seat.spare, activation.copy)
         for seq in activation.holds:
             self._consume(self.claims.pop(seq))
+        if seat.serves:
+            self.stirred.extend(self.referrals)
         seat.rerank(self.awake)
 
     @change
@@ -74,6 +77,8 @@ class Turns(Waits):
             if not wait.over:
                 self._end_wait(wait)
         self.stirred.append(activation)
+        if seat.serves:
+            self.stirred.extend(self.referrals)
         del seat.busy[activation.copy]
         if error is not None:
             seq = activation.entries[-1] if activation.entries else None

@@ -1,0 +1,134 @@
+"""Code that is legal Python and must not take a hive down, or lose a task in silence."""
+
+import contextvars
+import enum
+import sys
+
+import pytest
+
+from hivespace import BadInput, Grant, Hide, Team, Wait, match, replay
+from tests.runtime.values import Done, Task, echo, in_a_turn, values
+
+
+def yields(turn, task):
+    yield Done("x")
+
+
+async def yields_later(turn, task):
+    yield Done("x")
+
+
+@pytest.mark.parametrize("handler", [yields, yields_later])
+def test_a_generator_is_no_handler(handler):
+    team = Team()
+    with pytest.raises(BadInput, match="has a `yield`"):
+        team.add(handler, claims=Task)
+    team.add(lambda turn, task: handler(turn, task), name="wrapped", claims=Task)
+    outcome = team.run(Task("x"), simulate=True)
+    assert (outcome.board.status(1).state, outcome.failures[0].error) == ("failed", "TurnError")
+
+
+class Unprintable(Exception):
+    def __str__(self):
+        raise RuntimeError
+
+
+def unprintable():
+    raise Unprintable
+
+
+@pytest.mark.parametrize("blow_up", [unprintable, sys.exit])
+def test_an_awkward_exception_is_an_ordinary_failure(blow_up):
+    team = Team()
+    team.add(lambda turn, task: blow_up(), name="worker", claims=Task)
+    outcome = team.run(Task("x"))
+    assert (outcome.ok, len(outcome.failures)) == (False, 3)
+
+
+def test_a_bid_that_raises_on_the_input_comes_out_of_run_when_asked():
+    team = Team()
+    team.add(lambda turn, task: None, name="worker", claims=Task, bid=lambda view, entry: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        team.run(Task("x"), on_error="raise")
+
+
+@pytest.mark.parametrize("simulate", [False, True])
+def test_each_activation_has_context_variables_of_its_own(simulate, tmp_path):
+    team, current = Team(), contextvars.ContextVar("current", default="unset")
+
+    @team.actor(claims=Task, copies=2)
+    async def worker(turn, task):
+        before, token = current.get(), current.set(task.value.name)
+        await turn.work(echo)
+        turn.post((before, current.get(), task.value.name))
+        current.reset(token)
+
+    outcome = team.run(Task("a"), Task("b"), simulate=simulate, journal=tmp_path / "j")
+    assert sorted(values(outcome.board.observe(tuple))) == [("unset", n, n) for n in "ab"]
+    assert replay(team, tmp_path / "j") == outcome.digest
+
+
+class Name(str, enum.Enum):  # noqa: UP042 - its str() is not its value
+    LEGAL = "legal"
+    LOW = "low"
+
+
+def test_names_may_be_members_of_an_enum(tmp_path, monkeypatch):
+    monkeypatch.setattr("hivespace.runtime.writer._PARTING_SNAPSHOT_GAP", 1)
+    team = Team(desks=[Name.LEGAL], levels=[Name.LOW])
+    team.add(
+        lambda turn, q: turn.reply(q.seq, "yes"), name=Name.LEGAL, desk=Name.LEGAL, claims=Task
+    )
+
+    @team.actor(start=True)
+    async def asker(turn):
+        await turn.refer(Name.LEGAL, Task("?"), level=Name.LOW, audience=[Name.LEGAL])
+        turn.post("asked", desk=Name.LEGAL, key=Name.LOW)
+
+    for _ in range(2):
+        outcome = team.run(journal=tmp_path / "j", on_error="raise")
+        assert values(outcome.board.observe(str)) == ["yes", "asked"]
+
+
+def test_a_policy_may_give_numbers_for_entries_and_one_name_for_a_list():
+    class Once:
+        def decide(self, view, bids, state):
+            hide = Hide(view.entry(1), "operator")
+            return Wait() if state else Grant("reader", 1, state=True, hide=hide)
+
+    team = Team(policies={"general": Once()})
+    team.add(lambda turn, entry: turn.post((entry.value, turn.count(str))), name="reader")
+    assert values(team.run("seen", "hidden").board.observe(tuple)) == [("seen", 1)]
+
+
+def test_an_actor_cannot_take_the_operators_name():
+    with pytest.raises(BadInput, match="author of outside posts"):
+        Team().add(echo, name="operator", start=True)
+
+
+def test_a_turn_with_many_posts_finds_and_claims_them_in_order():
+    async def busy(turn):
+        for n in range(100):
+            if not turn.observe(match(Task, size=n % 60)):
+                turn.post(Task("t", n % 60), priority=n % 2)
+        taken = [turn.claim(Task).value.size for _ in range(60)]
+        assert taken == [*range(1, 60, 2), *range(0, 60, 2)] and turn.claim(Task) is None
+
+    assert in_a_turn(busy).board.count(Task, state="consumed") == 60
+
+
+def test_a_wait_for_a_citation_ends_with_the_first_match_that_cites():
+    team = Team()
+
+    @team.actor(observes=Task)
+    async def answerer(turn, task):
+        await turn.sleep(task.value.size)
+        turn.post("no match")
+        turn.post(Done(task.value.name))
+
+    async def asker(turn):
+        slow, fast = turn.post(Task("slow", 9)), turn.post(Task("fast", 1))
+        waits = [turn.wait_observe(Done, cites=entry) for entry in (fast, slow)]
+        assert values(await turn.gather(*waits)) == [Done("fast"), Done("slow")]
+
+    assert in_a_turn(asker, team=team).ok
