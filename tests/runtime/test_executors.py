@@ -1,5 +1,6 @@
 """`turn.work` away from the hive's own threads: on processes, borrowed pools and Dask."""
 
+import functools
 import multiprocessing
 import os
 import signal
@@ -211,11 +212,8 @@ def called_off(executor):
 
         address = executor.replace("dask", "tcp") if isinstance(executor, str) else None
         with Client(address or executor._client.scheduler.address, set_as_default=False) as client:
-
-            def count():
-                return sum(client.run(lambda dask_worker: len(dask_worker.state.tasks)).values())
-
-            eventually(lambda: count() == 1, "the work to be called off")
+            held = functools.partial(client.run, lambda dask_worker: len(dask_worker.state.tasks))
+            eventually(lambda: sum(held().values()) == 1, "the work to be called off")
 
 
 def test_an_actors_executor_comes_before_the_hives_and_async_work_stays(jobs):
