@@ -1,6 +1,7 @@
 """Patterns: which entries an actor, a read or a fold means."""
 
 import enum
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeAlias, TypeVar
 
@@ -106,10 +107,15 @@ def pattern_of(like: Any) -> Pattern[Any]:
     if like is ANY:
         return EVERYTHING
     if isinstance(like, type):
-        return Pattern(like, kind_of(like))
+        return _of_class(like)
     if type(like) is tuple:
         return with_fields(tuple, "tuple", [(ARITY, len(like)), *enumerate(like)])
     raise BadInput(f"a pattern is a class, match(...), a tuple or ANY, not {like!r:.80}")
+
+
+@functools.lru_cache(maxsize=1024)
+def _of_class(cls: type) -> Pattern[Any]:
+    return Pattern(cls, kind_of(cls))
 
 
 def patterns_of(like: Any) -> tuple[Pattern[Any], ...]:

@@ -54,12 +54,15 @@ def claimable(board: Board, pattern: Pattern[Any], desks: Desks) -> Iterator[Ent
 
 def tally(board: Board, pattern: Pattern[Any], desks: Desks, state: int | None) -> int:
     """How many entries the indexed part of a pattern matches."""
-    return sum(
-        len(shelf.having(pattern.names, pattern.values))
-        if state is None
-        else len(shelf.in_state(state, False, pattern.names, pattern.values))
-        for shelf in shelves(board, pattern, desks)
-    )
+    names, values, total = pattern.names, pattern.values, 0
+    for shelf in shelves(board, pattern, desks):
+        found = (
+            shelf.having(names, values)
+            if state is None
+            else shelf.in_state(state, False, names, values)
+        )
+        total += len(found)
+    return total
 
 
 def shelves(board: Board, pattern: Pattern[Any], desks: Desks) -> list[Shelf]:

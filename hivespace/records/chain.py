@@ -15,6 +15,7 @@ from hivespace.records.canonical import decode
 
 FORMAT = 1
 GENESIS = bytes(32)
+_BLANK = blake2b(digest_size=32)
 
 Change = Sequence[Any]
 # Position (from 1), body, hash, and a JSON note that stays outside the hash.
@@ -22,7 +23,9 @@ Row = tuple[int, str, bytes, str | None]
 
 
 def link(previous: bytes, body: str) -> bytes:
-    return blake2b(previous + body.encode("utf-8", "replace"), digest_size=32).digest()
+    hasher = _BLANK.copy()  # quicker than making one
+    hasher.update(previous + body.encode())
+    return hasher.digest()
 
 
 def checked(rows: Iterable[Row], position: int = 0, previous: bytes = GENESIS) -> Iterator[Row]:

@@ -22,7 +22,7 @@ SCALARS = frozenset({str, int, float, bool, type(None)})
 
 def micros(seconds: float, what: str) -> int:
     """A duration from the API, as the integer microseconds that the core counts in."""
-    if not isinstance(seconds, int | float) or not 0 <= seconds <= MAX_SECONDS:
+    if not isinstance(seconds, (int, float)) or not 0 <= seconds <= MAX_SECONDS:
         raise BadInput(f"{what} must be between 0 and {MAX_SECONDS:g} seconds, not {seconds!r}")
     return round(seconds * 1_000_000)
 

@@ -203,8 +203,14 @@ class Session(Writer):
     def _rest(self, budget: Budget) -> Outcome | Pause | None:
         """There is no move now. Let time pass, or stop; None if there may be a move again."""
         ledger = self.ledger
-        self._call_off()
         due = timer.due if (timer := ledger.next_timer()) else None
+        if self.simulated and due is not None:
+            if due > budget.deadline:
+                self._reached = int(budget.deadline)
+                return self.judge.stopped("budget", budget.overtime())
+            ledger.now = due
+            return None
+        self._call_off()
         left = (min(math.inf if due is None else due, budget.deadline) - ledger.now) / 1e6
         if due is None and not (self._working or self.machine.floor.jobs):
             if self.machine.last_look():
@@ -213,12 +219,6 @@ class Session(Writer):
             if outcome.reason not in budget.stay or left < 0:
                 return outcome
             return Pause(math.inf if self.simulated else left)
-        if self.simulated and due is not None:
-            if due > budget.deadline:
-                self._reached = int(budget.deadline)
-                return self.judge.stopped("budget", budget.overtime())
-            ledger.now = due
-            return None
         if overrun := budget.overrun():
             return self.judge.stopped("budget", overrun)
         return Pause(left)

@@ -13,7 +13,7 @@ import attrs
 from hivespace.errors import BadInput
 from hivespace.records.entry import GENERAL, readable
 from hivespace.scheduler.activation import Activation, Claim, Pending
-from hivespace.scheduler.chooser import Act, Chooser
+from hivespace.scheduler.chooser import Act, Chooser, Label
 from hivespace.scheduler.ledger import Ledger
 from hivespace.scheduler.policy import KEEP, Bid, Close, Grant, Policy, Wait
 from hivespace.scheduler.seat import Desk, Rank, Seat
@@ -37,6 +37,7 @@ class Closing:
 
 
 Move = Award | Closing | Activation | Pending | Claim | Act
+_START, _RESUME = -1, -2
 
 
 class Bids(Sequence[Bid]):
@@ -82,9 +83,10 @@ class Arbiter:
         ledger = self._ledger
         if ledger.ready:
             return ledger.ready[0]
-        if ledger.timers and ledger.timers[0][0] <= ledger.now:
+        timers = ledger.timers
+        if timers and timers[0][0] <= ledger.now:
             timer = ledger.next_timer()
-            if timer is not None and ledger.timers[0][0] <= ledger.now:
+            if timer is not None and timers[0][0] <= ledger.now:
                 return timer
         return None
 
@@ -95,7 +97,9 @@ class Arbiter:
         return sorted({*ledger.awake, *(ledger.desks[name].index for name in self.policies)})
 
     def _grant(self) -> Move | None:
-        ledger, indexes = self._ledger, self._desks()
+        ledger = self._ledger
+        if not (indexes := self._desks() if self.policies else ledger.awake):
+            return None
         first = bisect_left(indexes, ledger.rotation) - len(indexes)
         for place in range(first, first + len(indexes)):
             desk = ledger.desk_list[indexes[place]]
@@ -174,26 +178,30 @@ class Arbiter:
                 if rank[0] != desk.ready[0][0] and not self.chooser.any_bidder:
                     break
                 moves.append(Award(ledger.seat_list[rank[3]], rank[2]))
-        moves += self.chooser.acts()
+        if ledger.approvals:
+            moves += self.chooser.acts()
         # In the order in which they are due, so that the first move is always a fair one.
-        waits = [w for a in ledger.activations.values() for w in a.waits if not w.over]
-        timed = sorted([(w.due, w.order, w) for w in waits if w.due is not None])
-        # Any other wait can time out only if the clock has cause to get that far.
-        own = [due for due, _, w in timed if w.kind in ("work", "sleep", "approve")]
-        horizon = max(own[-1] if own else 0, ledger.now)
-        moves += [w for due, _, w in timed if due <= horizon]
+        timed, horizon = [], ledger.now
+        for activation in ledger.activations.values():
+            for wait in activation.waits:
+                if wait.due is not None and not wait.over:
+                    timed.append((wait.due, wait.order, wait))
+                    # Any other wait can time out only if the clock has cause to get that far.
+                    if wait.due > horizon and wait.kind in ("work", "sleep", "approve"):
+                        horizon = wait.due
+        timed.sort()
+        moves += [wait for due, _, wait in timed if due <= horizon]
         if not moves:
             return self._continuation()
-        return moves[self.chooser.move([_label(move) for move in moves])]
+        return moves[self.chooser.move(list(map(_label, moves)))]
 
 
-def _label(move: Move) -> tuple[str, str]:
-    """Whose move it is, down to the copy, and which of theirs."""
-    if isinstance(move, Award):
-        return f"{move.seat.name}#{move.seat.next_copy(not move.seq)}", "start"
-    if isinstance(move, Act):
-        return move.label
+def _label(move: Move) -> Label:
     if isinstance(move, Pending):
-        return _label(move.activation)[0], f"wait {move.index}"
-    assert isinstance(move, Activation)
-    return f"{move.seat.name}#{move.copy}", "resume"
+        return move.activation.seat.name, move.activation.copy, move.index
+    if isinstance(move, Award):
+        return move.seat.name, move.seat.next_copy(not move.seq), _START
+    if isinstance(move, Activation):
+        return move.seat.name, move.copy, _RESUME
+    assert isinstance(move, Act)
+    return move.label

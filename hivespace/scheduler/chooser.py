@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 _MASK = 2**64 - 1
+# Whose move it is, down to the copy, and which of theirs: a wait's place, or less than 0.
+Label = tuple[str, int, int]
 
 
 def mix(seed: int, number: int) -> int:
@@ -17,7 +19,7 @@ def mix(seed: int, number: int) -> int:
 class Act(NamedTuple):
     """A move from outside the team, which an explorer makes in a person's place."""
 
-    label: tuple[str, str]
+    label: Label
     make: Callable[[], object]  # it seals its own record
 
 
@@ -35,10 +37,10 @@ class Chooser:
     def tie(self, count: int, seed: int, position: int) -> int:
         return mix(seed, position) % count
 
-    def move(self, options: "list[tuple[str, str]]") -> int:
-        """Pick among moves, each given as (who, what). Asked only when `wide`."""
+    def move(self, options: list[Label]) -> int:
+        """Pick among moves. Asked only when `wide`."""
         raise NotImplementedError
 
-    def fault(self, possible: "tuple[str, ...]") -> str | None:
+    def fault(self, possible: tuple[str, ...]) -> str | None:
         """Which of the faults that could happen here does, if any."""
         return None

@@ -131,7 +131,8 @@ class Floor:
             return
         scribe, which = self._scribe, turn._activation.id
         turn._open = False
-        scribe.commit(turn._writes, which)
+        if turn._writes:
+            scribe.commit(turn._writes, which)
         if leave is None:
             scribe.do("done", which)
             return

@@ -88,6 +88,9 @@ class Seat:
             return
         ready = self.desk.ready
         self.rank = rank
+        if old is not None and rank is not None and len(ready) == 1:
+            ready[0] = rank
+            return
         if old is not None:
             del ready[bisect_left(ready, old)]
         elif not ready:

@@ -3,10 +3,8 @@
 import random
 from collections.abc import Iterator
 
-from hivespace.scheduler.chooser import Chooser
+from hivespace.scheduler.chooser import Chooser, Label
 from hivespace.testing.schedule import Faults, Schedule
-
-Label = tuple[str, str]
 
 
 class Scripted(Chooser):
@@ -21,6 +19,7 @@ class Scripted(Chooser):
         self.faults: list[tuple[int, str]] = []
         self.sites = 0
         self._planned = dict(schedule.faults)
+        self.faulty = bool(schedule.faults)  # whether it is worth asking for faults
 
     def move(self, options: list[Label]) -> int:
         if len(options) == 1:
@@ -55,6 +54,7 @@ class Random(Scripted):
         super().__init__(base)
         self._dice = dice
         self._rates = faults
+        self.faulty = bool(faults)
 
     def pick(self, options: list[Label]) -> int:
         return self._dice.randrange(len(options))
@@ -87,7 +87,7 @@ class Pct(Random):
         if place >= self._fair_from:
             return 0
         # The waits that one activation gathers race each other, so each is an actor here.
-        names = [o if o[1].startswith("wait") and o[1] != "wait 0" else o[0] for o in options]
+        names = [option if option[2] > 0 else option[:2] for option in options]
         for name in names:
             if name not in priorities:
                 priorities[name] = self._dice.random()
@@ -102,7 +102,7 @@ def sample(strategy: str, base: Schedule, faults: Faults, depth: int) -> Iterato
     """Choosers without end. The first takes the fair schedule, and so measures a run."""
     dice, first = random.Random(base.seed), Scripted(base)
     yield first
-    if not first.moves and faults == Faults(most=faults.most):
+    if not first.moves and not faults:
         return  # there is nothing to choose
     expected, run = max(len(first.moves), 1), 0
     while True:

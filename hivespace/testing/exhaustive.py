@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import attrs
 
-from hivespace.testing.choosers import Label, Scripted
+from hivespace.scheduler.chooser import Label
+from hivespace.testing.choosers import Scripted
 from hivespace.testing.footprint import Footprint, Surveyor
 from hivespace.testing.schedule import Faults, Schedule
 
@@ -30,6 +31,7 @@ class Exhaustive(Scripted):
         self._forks = forks
         self._depth = 0
         self._rates = faults
+        self.faulty = bool(faults)
         self._asleep: dict[Label, Footprint] = {}
         self._latest: tuple[_Fork | None, Label] | None = None
 

@@ -27,6 +27,9 @@ class Faults:
     most: int = 2
     """How many one run may have. Two leave an entry the last of its three attempts."""
 
+    def __bool__(self) -> bool:
+        return bool(self.work_fails or self.work_hangs or self.lease_lost or self.crash)
+
     def __attrs_post_init__(self) -> None:
         whole(self.most, "most", 0)
         for name in FAULTS:

@@ -115,7 +115,7 @@ class Trial:
         was_turn = ledger.turns != self._turns
         self._turns, self._failures = ledger.turns, len(ledger.failures)
         self.problem = _ask("invariant", self.subject.invariant, view)
-        if self.problem is None and was_turn:
+        if self.problem is None and was_turn and self.chooser.faulty:
             self._session.expose_sleeps()
             self._crashed = self.inject(("crash",), str) is not None
         return self._crashed or self.problem is not None
@@ -161,7 +161,7 @@ class _Steered(Session):
         pack, approve = self.ledger.board.kinds.pack, self.requests.approve
         return [
             Act(
-                (f"{'yes' if allowed else 'no'} to {seq}", "answer"),
+                ("yes" if allowed else "no", -seq, 0),
                 partial(approve, wait.detail[1] or OPERATOR, seq, pack(Approval(allowed))),
             )
             for seq, wait in self.ledger.approvals.items()
@@ -186,7 +186,8 @@ class _Steered(Session):
     def _simulate(self, job: Job) -> tuple[Pending, Awaitable[Any]] | None:
         wait, subject = job.wait, self._trial.subject
         leased = ("lease_lost",) * ("lease" in wait.activation.seat.spec)
-        fault = self._inject(("work_fails", "work_hangs", *leased), wait)
+        possible = ("work_fails", "work_hangs", *leased)
+        fault = self._inject(possible, wait) if self._trial.chooser.faulty else None
         if fault == "work_fails":
             self.results.append(Result(wait, None, Mishap(INJECTED, "explore made this work fail")))
         elif fault is not None:

@@ -58,25 +58,23 @@ def bench(name, turns, variant=None, agents=None):
     return lambda: output(name, "-m", module, turns, "--json", *flags)
 
 
-def medians(contenders, rounds):
+def interleaved(contenders, rounds):
     runs = [{label: run() for label, run in contenders.items()} for _ in range(rounds)]
-    return {
-        label: {
-            key: statistics.median(run[label][key] for run in runs)
-            for key, value in runs[0][label].items()
-            if isinstance(value, int | float)
-        }
-        for label in contenders
-    }
+    return {label: [run[label] for run in runs] for label in contenders}
 
 
 def rates(contenders, rounds, unit="turns"):
-    """Each one's rate, and how many times as fast the first one is."""
-    results = medians(contenders, rounds)
-    ours = next(iter(results.values()))["per_s"]
-    for label, row in results.items():
-        size = f"{row['file_bytes'] / row['done']:8,.0f} bytes each" * bool(row["file_bytes"])
-        print(f"  {label:44}{row['per_s']:10,.0f} {unit}/s {ours / row['per_s']:7.2f}x{size}")
+    """Each one's best and median rate, and how many times as fast the first one is by each."""
+    results = interleaved(contenders, rounds)
+    speeds = {label: [row["per_s"] for row in rows] for label, rows in results.items()}
+    ours = next(iter(speeds.values()))
+    for label, (row, *_) in results.items():
+        figures = [
+            f"{name} {pick(speeds[label]):8,.0f} {unit}/s {pick(ours) / pick(speeds[label]):6.2f}x"
+            for name, pick in (("best", max), ("median", statistics.median))
+        ]
+        size = f"{row['file_bytes'] / row['done']:7,.0f} bytes each" * bool(row["file_bytes"])
+        print(f"  {label:36}{'   '.join(figures)}{size}", flush=True)
 
 
 def memory(rounds):
@@ -114,10 +112,10 @@ def scale(rounds):
     """CPU microseconds at 10,000 entries and at 1,000,000"""
     for store in ("memory", "sqlite", "reopened"):
         sizes = {size: bench("scale", size, store) for size in (10_000, 1_000_000)}
-        small, large = medians(sizes, min(rounds, 3)).values()
+        results = interleaved(sizes, min(rounds, 2)).values()
         for name in ("turn", "claim", "observe"):
-            ratio = large[name] / small[name]
-            print(f"  {store + ', ' + name:30}{small[name]:8.1f}{large[name]:8.1f}{ratio:7.2f}x")
+            small, large = (min(row[name] for row in rows) for rows in results)
+            print(f"  {store + ', ' + name:36}{small:8.1f}{large:8.1f}{large / small:7.2f}x")
 
 
 def million(rounds):
@@ -148,9 +146,10 @@ def imports(rounds):
         code = f"from time import perf_counter as t; a = t(); import {name}; b = t()"
         return lambda: output(name, "-c", code + """; print('{"s": %f}' % (b - a))""")
 
-    results = medians({name: timer(name) for name in ("hivespace", "autogen_core")}, 2 * rounds + 1)
-    for name, row in results.items():
-        print(f"  {name:44}{row['s'] * 1000:10.0f} ms {row['s'] / results['hivespace']['s']:7.2f}x")
+    results = interleaved({name: timer(name) for name in ("hivespace", "autogen_core")}, 2 * rounds)
+    best = {name: min(row["s"] for row in rows) for name, rows in results.items()}
+    for name, seconds in best.items():
+        print(f"  {name:36}best {seconds * 1000:8.0f} ms {seconds / best['hivespace']:6.2f}x")
 
 
 if __name__ == "__main__":
