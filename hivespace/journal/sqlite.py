@@ -97,7 +97,7 @@ class SqliteStore:
     def lock(self, standby: bool = False) -> bool:
         # SQLite's own lock, on an empty file: portable, freed by a crash, and not kept by a fork.
         with self._errors():
-            lock = sqlite3.connect(f"{self._path}-lock", 0, check_same_thread=False)
+            lock = sqlite3.connect(f"{self._path}-lock", timeout=0, check_same_thread=False)
             try:
                 lock.execute("PRAGMA journal_mode = OFF")
                 lock.execute("BEGIN EXCLUSIVE")
@@ -207,7 +207,7 @@ class SqliteStore:
 def _connection(path: Path, mode: str) -> sqlite3.Connection:
     uri = f"{path.as_uri()}?{mode}"
     db = sqlite3.connect(
-        uri, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        uri, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
     )
     db.text_factory = lambda raw: raw.decode(errors="replace")  # the chain names a damaged record
     try:

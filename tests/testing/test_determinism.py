@@ -1,5 +1,4 @@
 import datetime
-import itertools
 import logging
 import random
 import threading
@@ -35,7 +34,7 @@ def posting(make):
         (lambda: random.random() < 2, "global random"),
         (lambda: random.choice("ab"), "global random"),
         (lambda: str(uuid.uuid4()), "global random"),
-        (itertools.count().__next__, "state outside the board"),
+        (lambda seen=[]: seen.append(1) or len(seen), "state outside the board"),
         (lambda: " ".join({"ash", "birch", "cedar", "elm", "fir"}), "order of a set"),
     ],
 )
