@@ -1,6 +1,7 @@
 """cattrs, set up for the journal. Imported on first use: flat values never need it."""
 
 from collections import abc
+from datetime import timedelta
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -22,6 +23,15 @@ converter = make_converter(
 for _cls in (Decimal, UUID):
     converter.register_unstructure_hook(_cls, str)
     converter.register_structure_hook(_cls, lambda text, cls: cls(text))
+_MICROSECOND = timedelta(microseconds=1)
+converter.register_unstructure_hook(timedelta, lambda span: span // _MICROSECOND)
+converter.register_structure_hook(timedelta, lambda micros, _: micros * _MICROSECOND)
+
+
+def structure(data: Any, cls: Any) -> Any:
+    """A kind does not say what a generic class was given, so its parameters are `Any`."""
+    free = () if is_model(cls) else getattr(cls, "__parameters__", ())
+    return converter.structure(data, cls[(Any,) * len(free)] if free else cls)
 
 
 def _dump_model(model: Any) -> Any:

@@ -124,6 +124,8 @@ class Kinds:
         if cls is Raw:
             return self._pack_raw(value)
         if cls is Proposal:
+            if type(value.action) is Proposal:
+                raise BadInput("give turn.approve the action itself, not a Proposal")
             inner = self.pack(value.action)
             return Packed(self, PROPOSAL, {"kind": inner.kind, "data": inner.data}, inner.size)
         if cls is str and value.isascii() and len(value) < MAX_VALUE_BYTES // 6:
@@ -162,14 +164,14 @@ class Kinds:
             data = decode(encode(data))  # cattrs hands untyped containers through uncopied
         if cls is None:
             return Raw(kind, dict(data) if type(data) is dict else data)
-        from hivespace.records.converter import converter
+        from hivespace.records.converter import structure
 
         try:
-            return converter.structure(data, cls)
+            return structure(data, cls)
         except Exception as error:
             raise BadInput(
                 f"{encode(data):.200} does not fit the class {kind} ({error!r}); "
-                "a field added to a class needs a default"
+                "each field needs the type of what it holds, and a field added later a default"
             ) from error
 
     def _data_of(self, value: Any) -> Any:

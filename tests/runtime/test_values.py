@@ -1,6 +1,7 @@
 import dataclasses
 import datetime
 import enum
+from typing import Generic, TypeVar
 
 import attrs
 import pydantic
@@ -40,7 +41,17 @@ class Pair:
     parts: tuple[str, ...]
 
 
+T = TypeVar("T")
+
+
+@dataclasses.dataclass(frozen=True)
+class Timed(Generic[T]):
+    item: T
+    took: datetime.timedelta
+
+
 EXAMPLES = [
+    Timed("any scalar", datetime.timedelta(days=2, microseconds=1)),
     "plain",
     "naïve \u2028 \ud800",
     Task("a", 3),
@@ -53,7 +64,7 @@ EXAMPLES = [
 @pytest.mark.parametrize("value", EXAMPLES, ids=lambda value: type(value).__name__)
 def test_a_value_comes_back_equal_from_the_file(value, tmp_path):
     Team().run(value, journal=tmp_path / "j.db", simulate=True)
-    with read_journal(tmp_path / "j.db", types=[Task, Basket, Model]) as history:
+    with read_journal(tmp_path / "j.db", types=[Task, Basket, Model, Timed]) as history:
         assert values(history.board.observe()) == [value]
 
 

@@ -271,6 +271,25 @@ async def test_leaving_the_hive_cancels_work_and_leaves_no_task_behind(tmp_path)
 
 
 @pytest.mark.anyio
+@pytest.mark.parametrize("simulate", [False, True])
+async def test_a_run_that_is_cancelled_again_and_again_loses_nothing(simulate):
+    team = Team()
+
+    @team.actor(claims=Task, copies=3)
+    async def worker(turn, task):
+        await turn.work(anyio.sleep, 0.002)
+        turn.post(Done(task.value.name))
+
+    async with open_hive(team, simulate=simulate) as hive:
+        for n in range(20):
+            await hive.post(Task(str(n)))
+            with anyio.move_on_after(n / 5000):
+                await hive.run()
+        outcome = await hive.run()
+    assert (outcome.reason, outcome.failures, outcome.board.count(Done)) == ("idle", [], 20)
+
+
+@pytest.mark.anyio
 async def test_an_exception_in_the_block_comes_out_as_itself(tmp_path):
     with pytest.raises(KeyError):
         async with open_hive(Team(), tmp_path / "j.db"):
