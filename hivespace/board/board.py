@@ -5,7 +5,7 @@ themselves may go cold: they are dropped from memory and read back from the jour
 """
 
 from array import array
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import attrs
@@ -44,7 +44,7 @@ class Board:
         self.failed = 0
         # What became claimable in this record without being posted in it.
         self.opened: list[Entry[Any]] = []
-        self.fetch: Callable[[int], Iterable[Entry[Any]]] = lambda position: ()
+        self.fetch: Callable[[int, int], Entry[Any]] | None = None  # by position and seq
         self.hot: dict[int, Entry[Any]] = {}
         self._warm: dict[int, Entry[Any]] = {}
         self._citing: dict[int, list[int]] | None = None
@@ -54,9 +54,9 @@ class Board:
         if entry is None:
             if len(self._warm) > HOT_ENTRIES:
                 self._warm = {}
-            for found in self.fetch(self.positions[seq]):
-                self._warm[found.seq] = _misfit(found) if found.seq in self.rejected else found
-            entry = self._warm[seq]
+            assert self.fetch is not None, "only a board with a store goes cold"
+            entry = self.fetch(self.positions[seq], seq)
+            entry = self._warm[seq] = _misfit(entry) if seq in self.rejected else entry
         return entry
 
     def cool(self) -> None:

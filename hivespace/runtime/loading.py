@@ -1,12 +1,13 @@
 """Rebuilding a hive from its store: the latest snapshot that fits, then the records after it."""
 
+import functools
 import math
 from collections.abc import Iterator
 from typing import Any
 
 from hivespace.errors import Diverged, JournalDamaged
 from hivespace.journal.store import Store, scan
-from hivespace.records.chain import GENESIS, Row, link, parse
+from hivespace.records.chain import GENESIS, Change, Row, link, parse
 from hivespace.records.entry import Entry, entry_from
 from hivespace.records.values import Kinds
 from hivespace.scheduler.chooser import Chooser
@@ -17,6 +18,7 @@ from hivespace.scheduler.record import turn_in
 from hivespace.scheduler.retrace import Retrace, activation_of
 
 _TIDY_EVERY = 1_000
+_RECORDS_KEPT = 16  # neighbouring entries are often in one record
 
 
 def blank(store: Store, kinds: Kinds) -> Ledger:
@@ -100,14 +102,19 @@ def _refusal(diverged: Diverged, activation: int) -> Diverged:
 def _attached(ledger: Ledger, store: Store) -> Ledger:
     kinds = ledger.board.kinds
 
-    def fetch(position: int) -> list[Entry[Any]]:
+    def fetch(position: int, seq: int) -> Entry[Any]:
+        time, posts = read(position)
+        return entry_from(kinds, time, *posts[seq - posts[0][1]][1:])
+
+    @functools.lru_cache(_RECORDS_KEPT)
+    def read(position: int) -> tuple[int, list[Change]]:
         # A snapshot let these records go unchecked, so each is checked as it is read.
         rows = store.read(max(position - 2, 0), min(position, 2))
         previous = rows[0][2] if len(rows) == 2 else GENESIS
         if not rows or rows[-1][0] != position or link(previous, rows[-1][1]) != rows[-1][2]:
             raise JournalDamaged(position, f"{store.name}: record {position} is damaged or missing")
         time, cause, _ = parse(rows[-1])
-        return [entry_from(kinds, time, *change[1:]) for change in cause if change[0] == "post"]
+        return time, [change for change in cause if change[0] == "post"]
 
     ledger.board.fetch, ledger.source = fetch, store
     return ledger
