@@ -6,6 +6,7 @@ from typing import Any
 
 from hivespace.records.approval import APPROVAL, PROPOSAL
 from hivespace.records.chain import Change
+from hivespace.records.values import TAG
 from hivespace.scheduler.activation import describe_wait
 
 WIDTH = 160
@@ -43,12 +44,21 @@ def narrate(change: Change, width: int | None = WIDTH) -> str:
 
 def _result(how: str, payload: Any, width: int | None) -> str:
     if how == "value":
-        return f"work returns {show(payload, width)}"
+        return f"work returns {show(payload if width is None else _bare(payload), width)}"
     if how == "timeout":
         return "times out"
     if how == "entries":
         return f"gets {numbers(payload)}"
     return f"{'work raises' if how == 'error' else 'is refused'} {payload[0]}: {payload[1]}"
+
+
+def _bare(data: Any) -> Any:
+    """The start of a result, without the tags that say what class each part is."""
+    if type(data) is list:
+        return [_bare(item) for item in data[:WIDTH]]
+    if type(data) is not dict:
+        return data
+    return _bare(data.get("data")) if TAG in data else {k: _bare(v) for k, v in data.items()}
 
 
 def numbers(seqs: Any) -> str:
