@@ -1,5 +1,6 @@
 """`hivespace explore`."""
 
+import sys
 from typing import Annotated, Any, cast
 
 import typer
@@ -69,6 +70,8 @@ def explore(
             )
     if report is not None and result.failure is not None:
         write_report(result.failure.outcome, report, note=result.failure.story)
+    elif report is not None:
+        print("hivespace: no bug was found, so no report was written", file=sys.stderr)
     if as_json:
         print_json(_data(result))
     else:
