@@ -61,5 +61,5 @@ def facts(
         for entry in view.observe([about.at(desk=desk) for desk in view.desks])
         if known(entry)
         and (true_at is None or entry.value.holds_at(true_at))
-        and not known(view.entry(view.status(entry).superseded_by or 0))
+        and not known(view.entry(view.status(entry).superseded_by))
     ]

@@ -78,11 +78,6 @@ class Query:
         return Score(SUBSEQUENCE + 100 * len(self.words) // len(lowered), start)
 
 
-def score(query: str, text: str) -> Score | None:
-    """How well `query` matches `text`; None if it does not."""
-    return Query(query).score(text)
-
-
 def pick_agents(roster: Roster, query: str, limit: int = 8) -> list[Agent]:
     """The active agents that best match `query`, by name, id and (at half) description."""
     active = (agent for agent in roster.agents if agent.id in roster.active)

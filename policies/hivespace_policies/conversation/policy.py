@@ -173,7 +173,7 @@ class Conversation:
         Both are shown at both desks. Mentions in them start nothing.
         """
         roster, summons, home = self.roster(turn), summons_of(turn), place_of(turn)
-        if roster.desk(desk) is None:
+        if (found := roster.desk(desk)) is None:
             real = ", ".join(one.id for one in roster.desks)
             raise Refused("unknown_desk", f"there is no desk {desk!r}; the desks are: {real}")
         answerer = next((name for name in roster.members(desk) if name != turn.actor), None)
@@ -183,7 +183,7 @@ class Conversation:
             raise BadInput("a question cannot be blank")
         hop = summons.hop if summons else 0
         said = turn.post(Message(text, mentions=(), hop=hop), desk=home.desk, parent=home.thread)
-        there = Place(next(one.id for one in roster.desks if one is roster.desk(desk)))
+        there = Place(found.id)
         crossing = there.desk != home.desk
         forward = Summons(answerer, said.seq, there, hop + 1, "forward", "forward")
         if not crossing:

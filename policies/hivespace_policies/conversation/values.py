@@ -21,8 +21,9 @@ def names_of(names: Iterable[str]) -> tuple[str, ...]:
 def value_of(entry: Entry[T]) -> T | BadInput:
     """The value, or why it cannot be built.
 
-    Another process can post any JSON under a class's name. A fold that raised on it would raise
-    at every read from then on.
+    Another process can post any JSON under a class's name. The core sets aside a misfit only if
+    it knows the class by then, and it learns of most of ours at a fold's first read. A fold that
+    raised on one would raise at every read from then on.
     """
     try:
         return entry.value

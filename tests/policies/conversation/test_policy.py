@@ -3,7 +3,7 @@
 import attrs
 import pytest
 
-from hivespace import BadInput, Refused, Team, connect, open_hive, replay
+from hivespace import BadInput, Raw, Refused, Team, connect, open_hive, replay
 from hivespace.testing import Faults, explore
 from hivespace_policies.conversation import Conversation, Desk, Message, Place, transcript
 
@@ -71,6 +71,19 @@ def test_a_malformed_post_from_another_process_stops_nobody(tmp_path):
         remote.post(Lookalike(1), desk="support")
         remote.post("hi", desk="support")
     assert Room({"sam": ["hello"]}).run(journal=journal).channel()[-1] == ("sam", "hello")
+
+
+@pytest.mark.parametrize("kind", ["Pin", "Refiled", "Artifact"])
+def test_a_malformed_post_of_a_class_that_only_a_fold_names_becomes_a_system_row(kind, tmp_path):
+    journal = tmp_path / "run.db"
+    Room({}).run(journal=journal)
+    with connect(journal) as remote:
+        remote.post(Raw(kind, {"txt": 1}), desk="support")
+        remote.post("hi", desk="support")
+    room = Room({"sam": ["hello"]}).run(journal=journal)
+    assert room.channel()[1:] == [("operator", "hi"), ("sam", "hello")]
+    note = transcript(room.board).row(1)
+    assert note.role == "system" and f"{kind} that cannot be read" in note.text
 
 
 def test_mutual_mentions_stop_at_the_hop_limit_and_the_desk_is_told():
