@@ -12,7 +12,7 @@ from hivespace.cli.terminal import print_json, say
 from hivespace.records.entry import Entry, entry_data
 from hivespace.runtime.history import read_journal
 from hivespace.scheduler.narration import WIDTH, show
-from hivespace.scheduler.view import View, one_of
+from hivespace.scheduler.view import View, one_of, view_of
 
 _STYLES = {"open": "green", "claimed": "yellow", "failed": "red", "blocked": "magenta"}
 
@@ -44,9 +44,7 @@ def board(
             ledger.apply(row)
         view = View(ledger)
         if reader is not None:
-            view = View(
-                ledger, reader, ledger.seats[one_of(reader, ledger.seats, "actor")].desk.name
-            )
+            view = view_of(ledger, one_of(reader, ledger.seats, "actor"))
         wanted = pattern.at(desk=desk, level=level)
         entries = view.observe(wanted, state=cast(State, state), last=last)
         if as_json:

@@ -87,7 +87,8 @@ class Prompt:
         while True:
             await self._until(lambda: bool(self._mine()))
             await anyio.sleep(_SETTLE)
-            for action in [a for a in hive.approvals() if a.seq in self._mine()[:1]]:
+            first = self._mine()[:1]
+            for action in [a for a in hive.approvals() if a.seq in first]:
                 named = (wait := waiting.get(action.seq)) and wait.detail[1]
                 by = named or (self._person.name if self._person else OPERATOR)
                 say((f"{action.author} asks {by}: ", "bold yellow"), in_full(action))

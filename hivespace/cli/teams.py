@@ -16,7 +16,7 @@ from hivespace.scheduler.view import listing
 class TeamFile(NamedTuple):
     team: Team
     names: dict[str, Any]
-    """What else the file defines: `deps`, `run_options`, `summary`, `invariant` and `final`."""
+    """What else the file defines. docs/commands.md lists the names that commands read."""
 
 
 def load_team(name: str) -> Team:

@@ -38,8 +38,7 @@ def decision(ledger: Ledger, head: Change, most: int = MOST_RIVALS) -> dict[str,
     if head[0] == "resume":
         activation = ledger.activations[head[3]]
         ends = [
-            wait.describe()
-            + (f" ({narrate(('wake', 0, 0, *wait.result))})" if _has_news(wait.result) else "")
+            wait.describe() + (f" ({narrate(('wake', 0, 0, *wait.result))})" if wait.result else "")
             for wait in activation.waits[:most]
         ]
         reason = f"it continues from turn {activation.turn}, having waited for {'; '.join(ends)}"
@@ -71,10 +70,6 @@ def decision(ledger: Ledger, head: Change, most: int = MOST_RIVALS) -> dict[str,
         "more_rivals": total - len(shown),
         "reason": reason,
     }
-
-
-def _has_news(result: Any) -> bool:
-    return bool(result) and result[0] is not None
 
 
 def _bid(seat: Seat, seq: int) -> dict[str, Any]:

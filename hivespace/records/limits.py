@@ -53,6 +53,14 @@ def checked_name(name: str, what: str) -> str:
     return str.__str__(name)  # the plain text, if it is an enum's member
 
 
+def check_names(given: Iterable[str], where: str, shape: type) -> None:
+    """Refuse an option that the TypedDict `shape` does not have."""
+    real = shape.__annotations__
+    for name in given:
+        if name not in real:
+            raise BadInput(f"{where} has no option {name!r}; its options are: {', '.join(real)}")
+
+
 def parts(value: Any) -> Iterable[Any] | None:
     """What a container or a value class holds; None for anything else."""
     if isinstance(value, tuple | list | set | frozenset):

@@ -1,11 +1,11 @@
 """One call to `run`: what it may spend, and when else it stops."""
 
-import heapq
 import math
+from collections import Counter
 
 from hivespace.errors import BadInput
-from hivespace.records.limits import optional_micros, whole
-from hivespace.runtime.options import MAX_TURNS, RunOptions, check_names
+from hivespace.records.limits import check_names, optional_micros, whole
+from hivespace.runtime.options import MAX_TURNS, RunOptions
 from hivespace.scheduler.ledger import Ledger
 from hivespace.scheduler.view import one_of
 
@@ -50,11 +50,8 @@ class Budget:
         return f"max_time={(self._time or 0) / 1e6:g} s was reached"
 
     def _spenders(self) -> str:
-        ledger, used = self._ledger, dict[int, int]()
-        for index in ledger.speakers[self._first_turn :]:
-            used[index] = used.get(index, 0) + 1
-        most = heapq.nlargest(5, used, key=used.__getitem__)
-        names = ", ".join(f"{ledger.seat_list[index].name} {used[index]:,}" for index in most)
+        seats, used = self._ledger.seat_list, Counter(self._ledger.speakers[self._first_turn :])
+        names = ", ".join(f"{seats[index].name} {turns:,}" for index, turns in used.most_common(5))
         return f" (turns: {names}{', ...' * (len(used) > 5)})" if used else ""
 
 

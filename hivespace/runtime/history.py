@@ -14,10 +14,9 @@ from hivespace.records.values import Kinds
 from hivespace.runtime.loading import catch_up, following, start_before
 from hivespace.scheduler.ledger import Ledger
 from hivespace.scheduler.outcome import Outcome, outcome_of
-from hivespace.scheduler.policy import Hide
 from hivespace.scheduler.record import Record, record_of, turn_in
 from hivespace.scheduler.retrace import activation_of
-from hivespace.scheduler.view import View
+from hivespace.scheduler.view import View, view_of
 
 
 class History:
@@ -67,13 +66,10 @@ class History:
         ledger.now, cause, _ = parse(row)
         head = turn_in(cause)
         assert head is not None
-        view = View(ledger, head[2], ledger.seats[head[2]].desk.name)
         if head[0] == "resume":
             first = ledger.activations[activation_of(head)].position
             head = turn_in(parse(self._store.read(first - 1, 1)[0])[1]) or head
-        if len(head) > 5 and "hide" in head[5]:
-            view._hide = Hide(*head[5]["hide"])
-        return view
+        return view_of(ledger, head[2], head[5] if len(head) > 5 else None)
 
     def _before(self, turn: int) -> tuple[Ledger, Row]:
         """The ledger just before a turn, and the turn's record."""

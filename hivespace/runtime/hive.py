@@ -13,15 +13,16 @@ from hivespace.journal import Place, open_store
 from hivespace.journal.store import Store
 from hivespace.records.approval import Approval
 from hivespace.records.entry import Entry
-from hivespace.records.limits import whole
+from hivespace.records.limits import check_names, whole
 from hivespace.records.mishap import Mishap
 from hivespace.runtime.budget import Budget
 from hivespace.runtime.executors import Executors
 from hivespace.runtime.guarded import GuardedView
 from hivespace.runtime.locking import Suitor
-from hivespace.runtime.options import MAX_WORK, HiveOptions, RunOptions, check_names
+from hivespace.runtime.options import MAX_WORK, HiveOptions, RunOptions
 from hivespace.runtime.session import Result, Session
 from hivespace.runtime.stream import Stream
+from hivespace.runtime.workshop import Workshop, attempt
 from hivespace.scheduler.activation import Pending
 from hivespace.scheduler.draft import PostOptions
 from hivespace.scheduler.outcome import Outcome
@@ -43,8 +44,6 @@ class Hive(GuardedView):
     def __init__(
         self, session: Session, tasks: "TaskGroup", executors: Executors, options: HiveOptions
     ) -> None:
-        from hivespace.runtime.workshop import Workshop
-
         super().__init__(session.ledger, session.lock)
         capacity = whole(options.get("max_work", MAX_WORK), "max_work", 1)
         self._session = session
@@ -110,8 +109,6 @@ class Hive(GuardedView):
                 if isinstance(step, Outcome):
                     return step
                 if step.awaits is not None:
-                    from hivespace.runtime.workshop import attempt
-
                     session.results.append(Result(step.awaits[0], *await attempt(step.awaits[1])))
                 elif step.seconds > 0:
                     with anyio.move_on_after(step.seconds):

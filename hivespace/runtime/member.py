@@ -9,7 +9,7 @@ from hivespace.errors import BadInput, Refused
 from hivespace.records.entry import Entry
 from hivespace.records.limits import SCALARS
 from hivespace.scheduler.draft import PostOptions
-from hivespace.scheduler.view import Ref, View, seq_of
+from hivespace.scheduler.view import Ref, View, seq_of, view_of
 
 if TYPE_CHECKING:
     from hivespace.runtime.remote import Remote
@@ -36,8 +36,7 @@ class Member:
     @property
     def board(self) -> View:
         """The board as this member may see it, as of the remote's last refresh."""
-        ledger = self._remote._ledger
-        return View(ledger, self.name, ledger.seats[self.name].desk.name)
+        return view_of(self._remote._ledger, self.name)
 
     def post(
         self, value: T, *, request: str | None = None, **options: Unpack[PostOptions]

@@ -1,9 +1,8 @@
 """The settings of a hive, and of one call to `run`."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
-from hivespace.errors import BadInput
 from hivespace.scheduler.outside import Setup
 from hivespace.scheduler.view import View
 
@@ -59,10 +58,3 @@ class RunOptions(TypedDict, total=False):
     """Reasons not to stop for: wait for outside input instead."""
     progress: Callable[[View], object] | None
     """Called between turns, some fifty times a second while the hive is busy."""
-
-
-def check_names(given: Mapping[str, Any], where: str, *shapes: Any) -> None:
-    real = [name for shape in shapes for name in shape.__annotations__]
-    for name in given:
-        if name not in real:
-            raise BadInput(f"{where} has no option {name!r}; its options are: {', '.join(real)}")

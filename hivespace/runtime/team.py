@@ -4,8 +4,9 @@ import contextlib
 from typing import Any, Literal, Unpack, cast
 
 from hivespace.journal import Place, open_store
+from hivespace.records.limits import check_names
 from hivespace.runtime.locking import lock
-from hivespace.runtime.options import HiveOptions, RunOptions, check_names
+from hivespace.runtime.options import HiveOptions, RunOptions
 from hivespace.runtime.session import Session
 from hivespace.runtime.simulation import SideLoop, off_loop, simulate
 from hivespace.scheduler.outcome import Outcome

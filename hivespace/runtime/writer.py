@@ -97,10 +97,7 @@ class Writer:
     def part(self) -> None:
         """Stop writing, and leave a snapshot if it will make the next opening quicker."""
         with self.lock:
-            sound, self._broken = (
-                self._broken is None,
-                self._broken or JournalError("the hive is closed"),
-            )
+            sound, self._broken = self.sound, self._broken or JournalError("the hive is closed")
             if sound and self.store.durable:
                 if self.stored >= self._snapshot_at + _PARTING_SNAPSHOT_GAP:
                     self._snapshot()

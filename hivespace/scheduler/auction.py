@@ -83,11 +83,12 @@ class Auction:
         for claim in (True, False) if board.size else ():
             state, since = (OPEN, 0) if claim else (None, seat.away_since or 0)
             interests = [i for i in self._interests[seat.name] if i.claim == claim]
-            bare = [attrs.evolve(i.pattern, checks=()) for i in interests]
-            runs = [find(board, pattern, actor.desks, state, since=since) for pattern in bare]
+            bare = {interest: _bare(interest) for interest in interests}
+            runs = [find(board, p, actor.desks, state, since=since) for p in bare.values()]
             for entry in list(merged(runs)):
                 if entry.seq not in seat.offers and entry.seq not in seat.declined:
-                    if any(self._covers(interest, entry) for interest in interests):
+                    covering = (i for i, p in bare.items() if matches(p, entry, actor.desks))
+                    if any(self._wants(interest, entry) for interest in covering):
                         self.ask(actor, entry, claim)
 
     def outdated(self, seat: Seat) -> bool:
@@ -109,13 +110,8 @@ class Auction:
         """The open entries that the seat's `claims=` matches, whether or not it was asked."""
         for interest in self._interests.get(seat.name, ()):
             if interest.claim:
-                bare, desks = attrs.evolve(interest.pattern, checks=()), interest.actor.desks
-                found = find(self._ledger.board, bare, desks, OPEN)
+                found = find(self._ledger.board, _bare(interest), interest.actor.desks, OPEN)
                 yield from (entry for entry in found if _fits(interest, entry))
-
-    def _covers(self, interest: Interest, entry: Entry[Any]) -> bool:
-        bare = attrs.evolve(interest.pattern, checks=())
-        return matches(bare, entry, interest.actor.desks) and self._wants(interest, entry)
 
     def _wants(self, interest: Interest, entry: Entry[Any]) -> bool:
         actor, pattern = interest.actor, interest.pattern
@@ -161,6 +157,11 @@ class Auction:
         mishap, self._scribe.raised = mishap_of(error), error
         self._scribe.explain(mishap)
         self._scribe.do("fault", name, entry.seq, mishap.error, 1)
+
+
+def _bare(interest: Interest) -> Pattern[Any]:
+    """The pattern without its `where`, which may raise, and so is asked apart."""
+    return attrs.evolve(interest.pattern, checks=())
 
 
 def _fits(interest: Interest, entry: Entry[Any]) -> bool:

@@ -19,6 +19,7 @@ from hivespace.scheduler.overlay import Overlay
 from hivespace.scheduler.view import Ref, Status, View, by_seq, merged, seq_of
 
 T = TypeVar("T")
+_USUAL = {"credibility": 1, "priority": 0}
 
 
 class PostOptions(TypedDict, total=False):
@@ -135,7 +136,7 @@ class Draft(View):
             or self._bytes > limits.MAX_TURN_BYTES
             or packed.kind == APPROVAL
         ):
-            self._check_post(packed)
+            self._check_post()
         seq = ledger.board.size + len(posts) + 1
         desk, level, cites = self.desk, ledger.levels[0], self._cause
         if not options:
@@ -152,7 +153,7 @@ class Draft(View):
         self._writes.append(entry)
         return entry
 
-    def _check_post(self, packed: Packed) -> None:
+    def _check_post(self) -> None:
         self._check_open()
         if len(self._posts) >= limits.MAX_TURN_POSTS or self._bytes > limits.MAX_TURN_BYTES:
             raise BadInput(
@@ -168,10 +169,8 @@ class Draft(View):
     def _checked(self, options: PostOptions) -> dict[str, Any]:
         fields: dict[str, Any] = {}
         given: Any
+        limits.check_names(options, "post", PostOptions)
         for name, given in options.items():
-            if name not in PostOptions.__optional_keys__:
-                real = ", ".join(PostOptions.__annotations__)
-                raise BadInput(f"post has no option {name!r}; its options are: {real}")
             if given is None:
                 continue
             if name == "desk":
@@ -190,9 +189,9 @@ class Draft(View):
                 if not isinstance(given, str) or len(given) > limits.MAX_KEY:
                     raise BadInput(f"a key is a string of at most {limits.MAX_KEY:,} characters")
                 fields[name] = str.__str__(given)
-            elif limits.finite(given, name) != (name == "credibility"):
+            elif (number := limits.finite(given, name)) != _USUAL[name]:
                 # One that equals its default is left out, so that 0.0 is journaled as 0 is.
-                fields[name] = limits.finite(given, name)
+                fields[name] = number
         return fields
 
     def _reserve(self, entry: Entry[Any]) -> Entry[Any]:

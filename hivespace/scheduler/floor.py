@@ -17,11 +17,11 @@ from hivespace.records.entry import Entry
 from hivespace.records.mishap import mishap_of
 from hivespace.scheduler.activation import Activation, Pending
 from hivespace.scheduler.leave import Call, Leave
-from hivespace.scheduler.policy import Hide
 from hivespace.scheduler.referrals import refusal_to_ask
 from hivespace.scheduler.scribe import Scribe
 from hivespace.scheduler.settler import Settler
 from hivespace.scheduler.turn import Turn
+from hivespace.scheduler.view import hidden_by
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -68,7 +68,7 @@ class Floor:
         turn = self.new_turn(ledger, activation, self.deps)
         if grant is not None:
             turn.cue = ledger.board.kinds.untag(grant.get("cue"))
-            turn._hide = Hide(*grant["hide"]) if "hide" in grant else None
+            turn._hide = hidden_by(grant)
         arguments: tuple[Any, ...] = (turn, None) if actor.needs_entry else (turn,)
         if actor.batch and (actor.needs_entry or not activation.starting):
             arguments = turn, list(map(ledger.board.entry, entries))
@@ -104,7 +104,7 @@ class Floor:
         coroutine = turn._coroutine
         assert coroutine is not None
         try:
-            if result is not None and isinstance(result, Exception):
+            if isinstance(result, Exception):
                 leave = turn._context.run(coroutine.throw, result)
             else:
                 leave = turn._context.run(coroutine.send, result)
@@ -154,7 +154,7 @@ class Floor:
         if leaf.kind == "sleep":
             return None
         if leaf.kind == "work":
-            return [about.name, about.arguments(self._ledger.board.kinds, self.deps)[0]]
+            return [about.name, about.fingerprint(self._ledger.board.kinds, self.deps)]
         if leaf.kind == "approve":
             return [turn._post(about.packed, about.options).seq, about.to]
         if leaf.kind == "refer":

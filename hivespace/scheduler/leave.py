@@ -81,8 +81,8 @@ class Call:
     def name(self) -> str:
         return str(getattr(self.inner, "__name__", type(self.inner).__name__))
 
-    def arguments(self, kinds: Kinds, deps: Any) -> tuple[str, list[Any]]:
-        """A short hash of the arguments that are data, and those that are not.
+    def fingerprint(self, kinds: Kinds, deps: Any) -> str:
+        """A short hash of the arguments that are data.
 
         Replay compares the hash. The arguments themselves, which may hold secrets, are never
         journaled, and `deps` may change between runs, so it counts as no data.
@@ -90,16 +90,16 @@ class Call:
         args = list(self.args)
         if isinstance(self.fn, functools.partial):
             args += [*self.fn.args, *(value for _, value in sorted(self.fn.keywords.items()))]
-        data, opaque = [], []
+        data = []
         scratch = kinds.copy()  # a class is no kind of the team's for being an argument
         for arg in args:
+            if arg is deps and arg is not None:
+                continue
             try:
-                if arg is deps and arg is not None:
-                    raise BadInput
                 data.append(arg if type(arg) is str else scratch.tag(arg))
             except BadInput:
-                opaque.append(arg)
-        return blake2b(encode(data).encode(), digest_size=8).hexdigest(), opaque
+                continue  # it is no data
+        return blake2b(encode(data).encode(), digest_size=8).hexdigest()
 
 
 @attrs.frozen

@@ -15,11 +15,10 @@ from hivespace.scheduler.chooser import Act, Chooser
 from hivespace.scheduler.floor import Floor
 from hivespace.scheduler.ledger import Ledger
 from hivespace.scheduler.plan import Actor, Plan
-from hivespace.scheduler.policy import KEEP, Bid, Hide
+from hivespace.scheduler.policy import KEEP, Bid
 from hivespace.scheduler.referrals import withdraw
 from hivespace.scheduler.scribe import Scribe
-from hivespace.scheduler.seat import Seat
-from hivespace.scheduler.view import View
+from hivespace.scheduler.view import hidden_by, view_of
 
 
 class Machine:
@@ -118,7 +117,7 @@ class Machine:
             move.make()
             return
         else:
-            self.lapse(move)
+            self._lapse(move)
         self.settle()
 
     def _award(self, award: Award) -> None:
@@ -135,20 +134,15 @@ class Machine:
                 return
         entries = [seq] if seq else []
         if actor.batch and (seq or not seat.starts):
-            entries = sorted({*entries, *self._visible(seat, award.terms)})
+            unseen: Iterable[int] = seat.offers
+            if hidden_by(award.terms):  # those bids stand for a later turn
+                unseen = filter(view_of(self.ledger, seat.name, award.terms).entry, unseen)
+            entries = sorted({*entries, *unseen})
         if award.terms is not None and award.state is not KEEP:
             desk = self.ledger.desks[award.terms["desk"]]
             if award.state != desk.policy_state:
                 self.scribe.do("state", desk.name, award.state)
         self.floor.begin(seat.name, entries, score, award.terms)
-
-    def _visible(self, seat: Seat, terms: dict[str, Any] | None) -> Iterable[int]:
-        """A batch leaves out what the grant hides. Those bids stand for a later turn."""
-        if terms is None or "hide" not in terms:
-            return seat.offers
-        view = View(self.ledger, seat.name, seat.desk.name)
-        view._hide = Hide(*terms["hide"])
-        return filter(view.entry, seat.offers)
 
     def _fire(self, wait: Pending) -> None:
         ledger, activation = self.ledger, wait.activation
@@ -160,17 +154,15 @@ class Machine:
                 self.floor.resume(activation)
         elif wait.on_due == "lease":
             lease = ((wait.due or 0) - wait.since) / 1e6  # as it was, if the actor has changed
-            self.revoke(activation, f"{wait.describe()} outlived the lease of {lease:g} s")
+            why = f"{wait.describe()} outlived the lease of {lease:g} s, so its result is refused"
+            self.scribe.abort(activation, Mishap("LeaseExpired", why))
         elif wait.kind == "refer":
             detail = f"no answer from {wait.detail[1]} in {(wait.timeout or 0) / 1e6:g} s"
             withdraw(self.scribe, wait.detail[0], "timeout", detail)
         else:
             self.scribe.do("wake", activation.id, wait.index, "timeout")
 
-    def revoke(self, activation: Activation, why: str) -> None:
-        self.scribe.abort(activation, Mishap("LeaseExpired", f"{why}, so its result is refused"))
-
-    def lapse(self, claim: Claim) -> None:
+    def _lapse(self, claim: Claim) -> None:
         mishap = Mishap("LeaseExpired", f"claim {claim.fence} was not renewed in time")
         self.scribe.explain(mishap)
         self.scribe.do("fault", claim.seat.name, claim.seq, mishap.error, 0)

@@ -23,7 +23,7 @@ class Outcome:
     ok: bool
     """False when stuck, out of budget, or something failed for good."""
     reason: Reason
-    """Only a journal that is read while its run goes on, or after a crash, says `interrupted`."""
+    """`interrupted` is for Ctrl-C, and for a journal read during its run or after a crash."""
     detail: str
     turns: int
     """Like `elapsed`, `tokens` and `failures`, it covers the whole journal."""

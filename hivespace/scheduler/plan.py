@@ -123,9 +123,7 @@ class Plan:
             self._kinds.learn(cls)
 
     def _build(self, source: Any, options: ActorOptions, kinds: Kinds) -> Actor:
-        if unknown := options.keys() - ActorOptions.__optional_keys__:
-            real = ", ".join(ActorOptions.__annotations__)
-            raise BadInput(f"an actor has no option {min(unknown)!r}; its options are: {real}")
+        limits.check_names(options, "an actor", ActorOptions)
         if isinstance(source, type):
             source = source()
         handler = getattr(source, "act", source)

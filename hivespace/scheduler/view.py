@@ -267,6 +267,17 @@ class View:
         return seq
 
 
+def view_of(ledger: Ledger, actor: str, grant: dict[str, Any] | None = None) -> View:
+    """The board as an actor sees it from its seat, less what a policy's grant hides."""
+    view = View(ledger, actor, ledger.seats[actor].desk.name)
+    view._hide = hidden_by(grant)
+    return view
+
+
+def hidden_by(grant: dict[str, Any] | None) -> Hide | None:
+    return Hide(*grant["hide"]) if grant and "hide" in grant else None
+
+
 def _news(board: Board, patterns: tuple[Pattern[Any], ...], since: int) -> Iterator[Entry[Any]]:
     """Matches later than `since`. A few new entries are quicker to test than to look up."""
     if board.size - since > _FEW:
