@@ -58,11 +58,16 @@ class Schema:
     def read(self, text: str) -> Any:
         """The value that `text` describes. Raises `Misfit`."""
         from referencing import Registry
+        from referencing.exceptions import Unresolvable
 
         data = _parse(text)
         # An empty registry, so that a `$ref` in somebody's schema fetches nothing.
         validator = _jsonschema().Draft202012Validator(self.json, registry=Registry())
-        if faults := list(islice(validator.iter_errors(data), _MOST_FAULTS)):
+        try:
+            faults = list(islice(validator.iter_errors(data), _MOST_FAULTS))
+        except Unresolvable as error:
+            raise BadInput(f"the schema of {self.kind} lacks the $ref {error.ref!r:.80}") from None
+        if faults:
             raise Misfit("; ".join(map(_fault, faults)))
         if self._build is None:
             return Raw(self.kind, data)

@@ -25,6 +25,11 @@ from hivespace_actors.chat.tools import NAME, Ready, ToolFailed, as_work, descri
 MAX_TOOLS = 1_000
 
 
+def offered_as(server: str, tool: str) -> str:
+    """The name that a model calls a server's tool by, and that approval rules match."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", f"{server}_{tool}")[:64]
+
+
 @attrs.frozen
 class McpCatalog:
     """What a server offered an actor: each tool's name, description and schema as JSON."""
@@ -96,7 +101,7 @@ class McpServer:
         return tuple(found[name] for name in (found if self.only is None else self.only))
 
     def _ready(self, tool: str, description: str, schema: str) -> Ready:
-        name = re.sub(r"[^A-Za-z0-9_-]", "_", f"{self.name}_{tool}")[:64]
+        name = offered_as(self.name, tool)
 
         async def run(turn: Turn, arguments: dict[str, Any]) -> str:
             call = functools.partial(self._call, tool, arguments)

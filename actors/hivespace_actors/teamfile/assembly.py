@@ -4,11 +4,23 @@ import inspect
 from pathlib import Path
 from typing import Any, Literal
 
+import attrs
+
 from hivespace import ANY, BadInput, Pattern, Team, match
-from hivespace_actors.chat import Chat, McpServer, Schema
+from hivespace_actors.chat import Chat, Schema
 from hivespace_actors.teamfile.parts import Parts
 from hivespace_actors.teamfile.room import Room
-from hivespace_actors.teamfile.table import Mistake, Reader, Table, at, choose, items
+from hivespace_actors.teamfile.table import (
+    Mistake,
+    Reader,
+    Table,
+    at,
+    choose,
+    convert,
+    distinct,
+    folded,
+    items,
+)
 from hivespace_policies.approval import ApprovalPolicy
 from hivespace_policies.conversation import AsideRules, Conversation, Desk, Message
 from hivespace_policies.deliberation import Deliberation, Pool
@@ -20,7 +32,11 @@ class Assembly:
     def __init__(self, file: Table, path: Path) -> None:
         self._path = path
         self._settings, self._budget = file.table("team"), file.table("budget")
-        self._desk_tables, self._actor_tables = file.tables("desks"), file.tables("actors")
+        self._desk_tables = {
+            GENERAL if folded(name) == GENERAL else name: table
+            for name, table in file.tables("desks").items()
+        }
+        self._actor_tables = file.tables("actors")
         self._talk, self._rules = file.table("conversation"), file.table("approval")
         self._parts = Parts(file, path.resolve().parent)
         file.done()
@@ -40,6 +56,7 @@ class Assembly:
         first = next(iter(seats.values()), GENERAL)
         self._front = self._desk(settings.take("front", str, first), settings.key("front"))
         self._levels = settings.take("levels", list[str], []) or ["base"]
+        distinct(self._levels, settings.key("levels"))
         hops = settings.some(max_hops=int)
         settings.done()
         with at("team"):
@@ -47,6 +64,11 @@ class Assembly:
         for name, table in self._desk_tables.items():
             self._furnish(name, table)
         self._approval = self._read_approval()
+        self._kinds, self._wakes = {}, {}
+        for name, table in self._actor_tables.items():
+            kind = table.take("kind", str, "chat")
+            self._kinds[name] = parts.plugin("actors", kind, table.key("kind"))
+            self._wakes[name] = self._read_wakes(table)
         self._conversation = self._read_conversation(seats)
         for name, table in self._actor_tables.items():
             self._seat(name, seats[name], table)
@@ -75,18 +97,18 @@ class Assembly:
         return {f"max_{name}".replace("seconds", "time"): limit for name, limit in limits.items()}
 
     def _read_approval(self) -> ApprovalPolicy:
-        policy, tools = self._rules.build(ApprovalPolicy), self._parts.tools
-        servers = tuple(f"{name}_" for name, tool in tools.items() if isinstance(tool, McpServer))
-        functions = [name for name, tool in tools.items() if not isinstance(tool, McpServer)]
-        # A misspelt rule would match nothing, and so deny nothing.
-        for index, rule in enumerate(policy.rules):
-            if rule.verb is not None and not rule.verb.startswith(servers):
-                where = f"approval.rules[{index}].verb"
-                if (real := choose(rule.verb, functions, "tool", where)) != rule.verb:
-                    raise Mistake(where, f"did you mean {real!r}?")
-        for desk in policy.desk_approvers:
-            self._desk(desk, "approval.desk_approvers")
-        return policy
+        def by_desk(value: Any, where: str) -> dict[str, str]:
+            named = Table(value, where).by_name(self._desks, "desk")
+            return {desk: self._person(*one) for desk, one in named.items()}
+
+        readers: dict[str, Reader] = {"approver": self._person, "desk_approvers": by_desk}
+        policy = self._rules.build(ApprovalPolicy, readers)
+        rules = list(policy.rules)
+        for index, rule in enumerate(rules):
+            if rule.verb is not None:
+                verb = self._parts.verb(rule.verb, f"approval.rules[{index}].verb")
+                rules[index] = attrs.evolve(rule, verb=verb)
+        return attrs.evolve(policy, rules=rules)
 
     def _furnish(self, desk: str, table: Table) -> None:
         about, given = table.take("about", str, ""), table.take("policy", Any, None)
@@ -109,6 +131,7 @@ class Assembly:
             "opens": self._pattern,
             "clerk": self._actor,
             "members": lambda names, where: [self._actor(*one) for one in items(names, where)],
+            "affinities": self._by_actor,
         }
         policy = settings.build(factory, readers, **opens)
         with at(settings.where):
@@ -147,23 +170,30 @@ class Assembly:
             return Conversation(self._team, desks=desks.values(), chats=(), **settings)
 
     def _talks(self, actor: str) -> bool:
-        return not any(map(self._actor_tables[actor].has, ("claims", "observes", "start", "kind")))
+        return self._kinds[actor] is Chat and not _is_woken(self._wakes[actor])
+
+    def _read_wakes(self, table: Table) -> dict[str, Any]:
+        wakes = table.some(claims=Any, observes=Any, start=bool, batch=bool, own=bool)
+        for how in ("claims", "observes"):
+            if how in wakes:
+                patterns = items(wakes[how], table.key(how))
+                wakes[how] = [self._pattern(*one) for one in patterns] or None
+        return wakes
 
     def _seat(self, name: str, desk: str, table: Table) -> None:
-        factory = self._parts.plugin("actors", table.take("kind", str, "chat"), table.key("kind"))
         about = table.take("about", str, "")
         limits = table.some(copies=int, lease=float, max_attempts=int)
-        wakes = table.some(claims=Any, observes=Any, start=bool, batch=bool, own=bool)
-        for how in {"claims", "observes"} & wakes.keys():
-            wakes[how] = [self._pattern(*one) for one in items(wakes[how], table.key(how))] or None
-        actor = self._make(factory, table)
-        wakes = {**getattr(actor, "seating", {}), **wakes}
+        actor = self._make(self._kinds[name], table)
+        wakes = {**getattr(actor, "seating", {}), **self._wakes[name]}
+        for setting in ("batch", "own"):
+            if wakes.get(setting) and not _is_woken(wakes):
+                raise Mistake(table.key(setting), "it is for an actor that has observes")
         with at(table.where):
-            if not wakes and desk in self._chats:
+            if not _is_woken(wakes) and desk in self._chats:
                 assert self._conversation is not None
                 self._conversation.add(actor, name=name, desk=desk, about=about, **limits)
                 return
-            if not wakes and desk not in self._chairs:
+            if not _is_woken(wakes) and desk not in self._chairs:
                 heard = dict.fromkeys([desk, GENERAL] if desk == self._front else [desk])
                 wakes = {"claims": [match(str).at(desk=one) for one in heard]}
             if isinstance(actor, Chat):
@@ -199,8 +229,24 @@ class Assembly:
     def _actor(self, name: Any, where: str) -> str:
         return choose(name, self._actor_tables, "actor", where)
 
+    def _by_actor(self, value: Any, where: str) -> dict[str, Any]:
+        named = Table(value, where).by_name(self._actor_tables, "actor")
+        return {actor: one for actor, (one, _) in named.items()}
+
+    def _person(self, name: Any, where: str) -> str:
+        """Only a person can approve, so any other name would have every call denied."""
+        person: str = convert(name, str, where)
+        if not person.strip() or person in self._actor_tables:
+            raise Mistake(where, "it must name a person, and an actor cannot approve")
+        return person
+
     def _pattern(self, value: Any, where: str) -> Pattern[Any]:
         return self._parts.pattern(value, where, self._desks, self._levels)
+
+
+def _is_woken(wakes: dict[str, Any]) -> bool:
+    """Whether the file says what wakes an actor, so that its desk's policy does not."""
+    return "claims" in wakes or "observes" in wakes or bool(wakes.get("start"))
 
 
 def _refuse_loop(chat: Chat, desk: str, claims: list[Pattern[Any]]) -> None:

@@ -1,5 +1,6 @@
 """Models, types and tools: what a file defines once, and its actors refer to by name."""
 
+import json
 import sys
 from importlib import metadata
 from pathlib import Path
@@ -17,8 +18,10 @@ from hivespace_actors.chat import (
     Tool,
     board,
 )
+from hivespace_actors.chat.schema import Misfit
+from hivespace_actors.chat.servers import offered_as
 from hivespace_actors.command import Command
-from hivespace_actors.teamfile.table import Mistake, Table, at, choose, convert, items
+from hivespace_actors.teamfile.table import Mistake, Table, at, choose, convert, folded, items
 from hivespace_policies.conversation import Message
 
 _PROVIDERS = {"openai": OpenAIModel, "anthropic": AnthropicModel, "command": Command}
@@ -78,6 +81,22 @@ class Parts:
         real: dict[str, Any] = {**{name: name for name in board.NAMES}, **self.tools}
         return [real[choose(name, real, "tool", key)] for name, key in items(value, where)]
 
+    def verb(self, name: str, where: str) -> str:
+        """The tool that a rule names. A misspelt rule would match nothing, and so deny nothing."""
+        known: list[str] = []
+        unlisted: list[str] = []  # servers, whose tools are not known until they run
+        for key, tool in self.tools.items():
+            if isinstance(tool, McpServer):
+                known += [offered_as(key, one) for one in (*(tool.only or ()), *tool.read_only)]
+                unlisted += [key] if tool.only is None else []
+            else:
+                known.append(key)
+        if folded(name) not in map(folded, known):
+            for server in sorted(unlisted, key=len, reverse=True):
+                if folded(name[: len(server) + 1]) == folded(f"{server}_"):
+                    return offered_as(server, name[len(server) + 1 :])
+        return choose(name, dict.fromkeys(known), "tool", where)
+
     def pattern(self, value: Any, where: str, desks: list[str], levels: list[str]) -> Pattern[Any]:
         """A kind's name, or a table with `kind` and perhaps `desk`, `level` and `where`."""
         table = Table(value if isinstance(value, dict) else {"kind": value}, where)
@@ -88,10 +107,11 @@ class Parts:
             if name in place:
                 place[name] = choose(place[name], real, name, table.key(name))
         declared = self.types[kind].json.get("properties") if kind in self.types else {}
-        fixed = {
-            name if declared is None else choose(name, declared, "field", fields.key(name)): want
-            for name, want in fields.rest().items()
-        }
+        if declared is None:  # a type that takes any object
+            fixed = fields.rest()
+        else:
+            named = fields.by_name(declared, "field")
+            fixed = {n: _possible(self.types[kind], n, *one) for n, one in named.items()}
         found: Pattern[Any] = match(_TEXTS.get(kind, kind), **fixed)
         return found.at(**place)
 
@@ -128,7 +148,7 @@ class Parts:
         return self._in_folder(table, _PROVIDERS[provider])  # type: ignore[no-any-return]
 
     def _tool(self, name: str, table: Table) -> Tool | McpServer:
-        if name in board.NAMES:
+        if folded(name) in board.NAMES:
             raise Mistake(table.where, "the board has a tool of that name; choose another")
         if table.has("command") or table.has("url"):
             return self._in_folder(table, McpServer, name=name)  # type: ignore[no-any-return]
@@ -150,8 +170,21 @@ def _words(value: Any, where: str) -> list[str]:
     return [convert(word, str, key) for word, key in items(value, where)]
 
 
+def _possible(kind: Schema, field: str, value: Any, where: str) -> Any:
+    """A value that the field can hold. Any other would match nothing, silently."""
+    allowed = kind.json["properties"][field].get("enum", ())
+    if allowed and all(isinstance(one, str) for one in allowed):
+        value = choose(value, allowed, "value", where)
+    with at(where):
+        try:
+            Schema(kind.kind, kind.json | {"required": []}).read(json.dumps({field: value}))
+        except Misfit as misfit:
+            raise BadInput(f"no {kind.kind} can have that value, {misfit}") from None
+    return value
+
+
 def _type(name: str, table: Table) -> Schema:
-    if name in _TAKEN:
+    if name in _TAKEN or folded(name) in map(folded, _TEXTS):
         raise Mistake(table.where, "hivespace has a kind of that name; choose another")
     fields = {field: _field(about, table.key(field)) for field, about in table.rest().items()}
     shape = {"properties": fields, "required": list(fields), "additionalProperties": False}

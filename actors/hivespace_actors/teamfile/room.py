@@ -68,6 +68,6 @@ class Room:
         chair = self._chairs.get(entry.desk)
         if chair is not None and entry.author != chair.clerk:
             return False
-        asked = view.entry(entry.parent or 0)
+        asked = view.entry(entry.parent)
         referred = asked and asked.kind == "str" and asked.parent is None and asked.cites
         return not (asked and referred and view.is_actor(asked.author))

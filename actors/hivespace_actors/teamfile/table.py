@@ -13,7 +13,7 @@ import types
 import typing
 import unicodedata
 from collections import abc
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 import attrs
@@ -65,11 +65,11 @@ class Table:
         return f"{self.where}.{shown}" if self.where else shown
 
     def has(self, name: str) -> bool:
-        return any(_folded(key) == name for key in self._left)
+        return any(folded(key) == folded(name) for key in self._left)
 
     def take(self, name: str, hint: Any = Any, default: Any = _NEEDED) -> Any:
         self._known.append(name)
-        spellings = [key for key in self._left if _folded(key) == name]
+        spellings = [key for key in self._left if folded(key) == folded(name)]
         if len(spellings) > 1:
             raise Mistake(self.key(name), f"it is given twice, as {' and '.join(spellings)}")
         if spellings:
@@ -94,11 +94,23 @@ class Table:
         for key, value in outer._left.items():
             if not isinstance(value, dict):
                 raise Mistake(outer.key(key), f"each needs a table of its own: [{name}.NAME]")
+        distinct(outer._left, outer.where)
         return {key: Table(value, outer.key(key)) for key, value in outer._left.items()}
 
     def rest(self) -> dict[str, Any]:
         left, self._left = self._left, {}
         return left
+
+    def by_name(self, real: Collection[str], what: str) -> dict[str, tuple[Any, str]]:
+        """The values that are left and their keys, each under the one of `real` that it names."""
+        found: dict[str, tuple[Any, str]] = {}
+        typed: dict[str, str] = {}
+        for key, value in self.rest().items():
+            name = choose(key, real, what, self.key(key))
+            if typed.setdefault(name, key) != key:
+                raise Mistake(self.key(name), f"it is given twice, as {typed[name]} and {key}")
+            found[name] = value, self.key(key)
+        return found
 
     def done(self) -> None:
         """Refuse a key that nothing took."""
@@ -136,15 +148,23 @@ def choose(value: Any, real: Collection[str], what: str, where: str) -> str:
     name: str = convert(value, str, where)
     if name in real:
         return name
-    if len(found := [one for one in real if _folded(one) == _folded(name)]) == 1:
+    if len(found := [one for one in real if folded(one) == folded(name)]) == 1:
         return found[0]
     raise Mistake(where, f"there is no {what} {name!r:.80}; {suggestion(name, real)}")
 
 
+def distinct(names: Iterable[str], where: str) -> None:
+    """Refuse to define two names that `choose` takes for one."""
+    seen: dict[str, str] = {}
+    for name in names:
+        if (first := seen.setdefault(folded(name), name)) != name:
+            raise Mistake(where, f"{first!r:.80} and {name!r:.80} are one name; keep or rename one")
+
+
 def suggestion(wrong: str, real: Collection[str]) -> str:
     names = list(dict.fromkeys(real))
-    by_fold = {_folded(name): name for name in names}
-    if near := difflib.get_close_matches(_folded(wrong)[:200], by_fold, 1, 0.7):
+    by_fold = {folded(name): name for name in names}
+    if near := difflib.get_close_matches(folded(wrong)[:200], by_fold, 1, 0.7):
         return f"did you mean {by_fold[near[0]]!r}?"
     more = ", ..." * (len(names) > _MOST_LISTED)
     return f"choose from: {', '.join(names[:_MOST_LISTED])}{more}" if names else "none is defined"
@@ -194,5 +214,6 @@ def _parameters(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
     return {name: p for name, p in signature.parameters.items() if p.kind is not p.VAR_POSITIONAL}
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
+    """What two spellings of one name have in common."""
     return re.sub("[- ]", "_", unicodedata.normalize("NFKC", name).strip().casefold())

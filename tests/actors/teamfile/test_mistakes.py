@@ -11,6 +11,7 @@ from hivespace_actors.teamfile import load
 
 MODEL = 'models.m = {command = ["cat"]}\n'
 ACTOR = MODEL + "[actors.a]\n"
+TYPED = 'types.T = {ok = "boolean", size = ["big"], r = {"$ref" = "#/x"}}\n' + ACTOR
 
 
 @pytest.mark.parametrize(
@@ -64,6 +65,32 @@ ACTOR = MODEL + "[actors.a]\n"
             '[[approval.rules]]\nverdict = "deny"\nverb = "qoute"',
             "approval.rules[0].verb: there is no tool 'qoute'; did you mean 'quote'?",
         ),
+        (
+            ACTOR + '[tools.git]\ncommand = ["x"]\nonly = ["push"]\n'
+            '[[approval.rules]]\nverdict = "deny"\nverb = "git_psuh"',
+            "approval.rules[0].verb: there is no tool 'git_psuh'; did you mean 'git_push'?",
+        ),
+        (ACTOR + '[approval]\napprover = "a"', "approval.approver: it must name a person"),
+        (ACTOR + '[approval.desk_approvers]\ngeneral = "a"', "general: it must name a person"),
+        (ACTOR + '[approval.desk_approvers]\nx = "di"', "desk_approvers.x: there is no desk 'x'"),
+        (
+            ACTOR + '[approval.desk_approvers]\ngeneral = "di"\nGENERAL = "ed"',
+            "approval.desk_approvers.general: it is given twice, as general and GENERAL",
+        ),
+        (ACTOR + "[actors.A]", "actors: 'a' and 'A' are one name"),
+        (ACTOR + "[desks.x-y]\n[desks.X_Y]", "desks: 'x-y' and 'X_Y' are one name"),
+        (ACTOR + '[team]\nlevels = ["l", "L"]', "team.levels: 'l' and 'L' are one name"),
+        (ACTOR + "[types.message]", "types.message: hivespace has a kind of that name"),
+        (ACTOR + '[tools.Search]\nfunction = "shlex:quote"', "the board has a tool of that name"),
+        (ACTOR + "batch = true", "actors.a.batch: it is for an actor that has observes"),
+        (
+            ACTOR + '[desks.d]\npolicy = {kind = "deliberation", affinities.b.tea = 90}',
+            "desks.d.policy.affinities.b: there is no actor 'b'",
+        ),
+        (TYPED + 'claims = {kind = "T", where = {ok = true, OK = false}}', "ok: it is given twice"),
+        (TYPED + 'claims = {kind = "T", where.ok = "true"}', "ok: no T can have that value"),
+        (TYPED + 'claims = {kind = "T", where.size = "bog"}', "there is no value 'bog'"),
+        (TYPED + 'claims = {kind = "T", where.r = 1}', "where.r: the schema of T lacks the $ref"),
         (ACTOR + "desk = general", "line 3, column 8: Invalid value; put text in quotes"),
         (ACTOR + "desk = \u201cx\u201d", "straight quotes"),
         ("```toml\n" + ACTOR + "```", "remove the Markdown code fence"),

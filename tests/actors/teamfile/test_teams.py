@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from hivespace import read_journal
+from hivespace import BadInput, connect, read_journal
 from tests.actors.chat.scripted import calls
 from tests.needs import ROOT
 
@@ -182,6 +182,87 @@ def test_approval_rules_let_some_calls_through_and_hold_others(hivespace, saver)
     printed = hivespace("run", "t.toml", "-j", "run.db", "-i", "go")[1]
     assert "a asks to save final" in printed and "waiting: for a person" in printed
     assert Path("draft").exists() and not Path("final").exists()
+
+
+def test_a_desks_approver_is_asked_however_the_desk_is_spelt(run, saver):
+    text = Path("t.toml").read_text().replace("[actors.a]", '[actors.a]\ndesk = "help"')
+    run(f'{text}\n[desks.help]\n[approval]\napprover = "ed"\ndesk_approvers.HELP = "dana"', "go")
+    with connect("run.db") as remote:
+        (action,) = remote.board.approvals()
+        with pytest.raises(BadInput, match="dana"):
+            remote.approve(action, by="ed")
+        remote.approve(action, by="dana")
+
+
+def test_a_rule_holds_however_its_tool_is_spelt(run, server, saver):
+    run(Path("t.toml").read_text() + '\n[[approval.rules]]\nverdict = "deny"\nverb = "SAVE"', "go")
+    assert "policy_denied" in json.dumps(server.bodies[-1]) and not Path("draft").exists()
+
+
+def test_a_rule_holds_however_its_server_is_spelt(run, server):
+    server.steps = [calls("note-book_erase"), "done"]
+    text = f"""{server.model}
+        [tools.note-book]
+        command = {json.dumps([sys.executable, str(ROOT / "tests/actors/chat/notebook.py")])}
+        [[approval.rules]]
+        verdict = "deny"
+        verb = "Note_Book_erase"
+        [actors.a]
+        tools = ["NOTE_BOOK"]"""
+    assert run(text, "go")["ok"] and "policy_denied" in json.dumps(server.bodies[-1])
+
+
+def test_a_pattern_matches_however_its_field_and_value_are_spelt(run, server):
+    server.steps = [{"size": "large"}, "lifted"]
+    text = f"""{server.model}
+        [types.Box]
+        size = ["small", "large"]
+        [actors.sorter]
+        output = "box"
+        [actors.lifter]
+        claims = {{kind = "BOX", where = {{Size = "Large"}}}}"""
+    assert run(text, "piano")["summary"] == "lifted"
+
+
+def test_a_table_for_general_in_capitals_is_that_desks(run):
+    text = """desks.General.policy = {kind = "highest_bid", reserve = 1}
+        actors.a.command = ["cat"]"""
+    assert run(text, "hi")["reason"] == "stuck"
+
+
+def test_affinities_reach_their_member_however_it_is_spelt(run):
+    def turns(member):
+        Path("run.db").unlink(missing_ok=True)
+        text = f"""[desks.general.policy]
+            kind = "deliberation"
+            blind = false
+            affinities.{member}.tea = 100
+            [actors]
+            ada.command = ["echo", "!propose #tea"]
+            bob.command = ["echo", "hm"]
+            cy.command = ["echo", "hm"]"""
+        run(text, "tea?")
+        with read_journal("run.db") as history:
+            return [record.actor for record in history.turns()]
+
+    assert turns("CY") == turns("cy") != turns("bob")
+
+
+@pytest.mark.parametrize("policy", ["highest_bid", "conversation"])
+@pytest.mark.parametrize("line", ["start = false", "own = false", 'kind = "chat"'])
+def test_a_key_at_its_default_changes_nothing(run, policy, line):
+    text = SHOUT.replace("[desks.help]", f'[desks.help]\npolicy = "{policy}"')
+    assert run(text + line, "hi")["summary"] == "HI"
+
+
+def test_a_plug_ins_argument_may_have_capitals(run):
+    Path("echoing.py").write_text(
+        "from hivespace_policies.conversation import Message\n"
+        "class Echo:\n"
+        "    def __init__(self, N: int): self.N = N\n"
+        "    def act(self, turn, entry): turn.post(Message(entry.value * self.N))\n"
+    )
+    assert run('actors.e = {kind = "echoing:Echo", N = 2}', "ha")["summary"] == "haha"
 
 
 def interactive(*options, **streams):
