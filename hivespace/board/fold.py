@@ -8,6 +8,7 @@ import attrs
 from hivespace.board.pattern import Pattern, patterns_of
 from hivespace.errors import BadInput
 from hivespace.records.entry import Entry
+from hivespace.records.limits import check_functions
 
 S = TypeVar("S")
 
@@ -37,3 +38,4 @@ class Fold(Generic[S]):
                 "a Fold takes a pattern, a function that makes the first value (such as `list` or "
                 "`lambda: 0`), and a function of the value and an entry that returns the next"
             )
+        check_functions(initial=self.initial, reducer=self.reducer)

@@ -2,21 +2,24 @@
 
 import enum
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Generic, TypeAlias, TypeVar
 
 import attrs
 
 from hivespace.errors import BadInput
-from hivespace.records.approval import kind_of
+from hivespace.records.approval import Proposal, kind_of
 from hivespace.records.entry import Entry
 from hivespace.records.flat import is_frozen_class
-from hivespace.records.limits import SCALARS, field_names, parts
+from hivespace.records.limits import SCALARS, field_names, is_value_class, parts, plain_function
 from hivespace.records.values import Raw
 
 T = TypeVar("T")
 ARITY = -1  # stands for a tuple's length among the positions that a pattern fixes
 Field = str | int
+# What an index is over: fields, and the classes that were sure to be known when it was built. A
+# value of any other class may be filed as `Raw`, so patterns share an index only if both agree.
+Shape = tuple[tuple[Field, ...], tuple[type, ...]] | tuple[()]
 
 
 class _Any:
@@ -30,9 +33,13 @@ ANY: Any = _Any()
 
 @attrs.frozen(repr=False)
 class Pattern(Generic[T]):
-    """Built by `match`. `names` and `values` are what the indexes answer; `tests` is the rest."""
+    """Built by `match`. `names` and `values` are what the indexes answer; `tests` is the rest.
 
-    cls: type | None
+    A reader learns the `classes`. With none, fields are matched in the stored data, so that the
+    answer does not depend on which classes this process happens to know.
+    """
+
+    classes: tuple[type, ...]
     kind: str | None
     names: tuple[Field, ...] = ()
     values: tuple[Any, ...] = ()
@@ -40,6 +47,11 @@ class Pattern(Generic[T]):
     desk: str | None = None
     level: str | None = None
     checks: tuple[Callable[[Any], object], ...] = ()
+    shape: Shape = attrs.field(init=False, eq=False)
+
+    @shape.default
+    def _shape(self) -> Shape:
+        return (self.names, self.classes) if self.names else ()
 
     def at(self, *, desk: str | None = None, level: str | None = None) -> "Pattern[T]":
         """Only entries on this desk, or at this level."""
@@ -47,7 +59,7 @@ class Pattern(Generic[T]):
 
     def where(self, check: Callable[[T], object]) -> "Pattern[T]":
         """Only entries whose value passes `check`, which must be pure. No index helps here."""
-        return attrs.evolve(self, checks=(*self.checks, check))
+        return attrs.evolve(self, checks=(*self.checks, plain_function(check, "where")))
 
     def __repr__(self) -> str:
         # The journal keeps this text, so it shows nothing that varies between processes.
@@ -63,15 +75,21 @@ class Pattern(Generic[T]):
 
 
 Like: TypeAlias = type[T] | Pattern[T] | tuple[Any, ...]
-EVERYTHING: Pattern[Any] = Pattern(None, None)
+EVERYTHING: Pattern[Any] = Pattern((), None)
 
 
 def match(cls: Like[T] | str, /, **fields: Any) -> Pattern[T]:
     """Entries of exactly this class whose named fields equal the given values.
 
-    A reader that lacks the class gives its name instead.
+    A reader that lacks the class gives its name instead, and the fields as they are stored.
     """
     if isinstance(cls, str):
+        for name, want in fields.items():
+            if not (want is ANY or isinstance(want, type) or type(want) in (*SCALARS, list, dict)):
+                raise BadInput(
+                    f"match({cls!r}) compares stored JSON, which {name}={want!r:.80} is not; "
+                    "give the class in place of its name"
+                )
         return with_fields(None, cls, sorted(fields.items()))
     if not fields:
         return pattern_of(cls)
@@ -89,7 +107,21 @@ def match(cls: Like[T] | str, /, **fields: Any) -> Pattern[T]:
 def with_fields(cls: type | None, kind: str, wanted: Sequence[tuple[Field, Any]]) -> Pattern[Any]:
     exact = [(name, want) for name, want in wanted if _indexable(want)]
     tests = [(name, want) for name, want in wanted if not _indexable(want) and want is not ANY]
-    return Pattern(cls, kind, tuple(n for n, _ in exact), tuple(v for _, v in exact), tuple(tests))
+    names, values = tuple(n for n, _ in exact), tuple(v for _, v in exact)
+    classes: tuple[type, ...] = () if cls is None else (cls,)
+    if cls is tuple or cls is Proposal:  # what they hold has no declared class, so it has a kind
+        classes += tuple(dict.fromkeys(c for _, want in wanted for c in _classes_in(want)))
+    return Pattern(classes, kind, names, values, tuple(tests))
+
+
+def _classes_in(want: Any) -> Iterator[type]:
+    if type(want) in (tuple, list):
+        for item in want:
+            yield from _classes_in(item)
+    elif type(want) not in SCALARS:
+        cls = want if isinstance(want, type) else type(want)
+        if cls is not Raw and is_value_class(cls):
+            yield cls
 
 
 def _indexable(want: Any) -> bool:
@@ -110,12 +142,15 @@ def pattern_of(like: Any) -> Pattern[Any]:
         return _of_class(like)
     if type(like) is tuple:
         return with_fields(tuple, "tuple", [(ARITY, len(like)), *enumerate(like)])
-    raise BadInput(f"a pattern is a class, match(...), a tuple or ANY, not {like!r:.80}")
+    raise BadInput(
+        f"a pattern is a class, match(...), a tuple or ANY, not {like!r:.80}; "
+        "`claims=`, `observes=` and `observe` take a list for any of several"
+    )
 
 
 @functools.lru_cache(maxsize=1024)
 def _of_class(cls: type) -> Pattern[Any]:
-    return Pattern(cls, kind_of(cls))
+    return Pattern((cls,), kind_of(cls))
 
 
 def patterns_of(like: Any) -> tuple[Pattern[Any], ...]:
@@ -126,18 +161,23 @@ def patterns_of(like: Any) -> tuple[Pattern[Any], ...]:
 _UNINDEXED = object()
 
 
-def field_of(entry: Entry[Any], name: Field) -> Any:
-    value = entry._packed.peek()
+def _field_of(entry: Entry[Any], name: Field, classes: tuple[type, ...]) -> Any:
+    value = entry._packed.peek() if classes else entry._packed.data
     if isinstance(name, int):
         return len(value) if name == ARITY else value[name] if name < len(value) else _UNINDEXED
-    if type(value) is Raw:
-        return value.data.get(name, _UNINDEXED) if type(value.data) is dict else _UNINDEXED
-    return getattr(value, name, _UNINDEXED)
+    if classes:
+        if type(value) is not Raw:
+            return getattr(value, name, _UNINDEXED)
+        value = value.data  # it does not fit its class
+    return value.get(name, _UNINDEXED) if type(value) is dict else _UNINDEXED
 
 
-def index_key(entry: Entry[Any], names: tuple[Field, ...]) -> tuple[Any, ...]:
-    """What the entry is filed under in an index on `names`."""
-    key = tuple([field_of(entry, name) for name in names])
+def index_key(entry: Entry[Any], shape: Shape) -> tuple[Any, ...]:
+    """What the entry is filed under in an index of this shape."""
+    if not shape:
+        return ()
+    names, classes = shape
+    key = tuple([_field_of(entry, name, classes) for name in names])
     try:
         hash(key)
     except TypeError:
@@ -148,7 +188,7 @@ def index_key(entry: Entry[Any], names: tuple[Field, ...]) -> tuple[Any, ...]:
 def passes(pattern: Pattern[Any], entry: Entry[Any]) -> bool:
     """The part of a match that no index has answered."""
     for name, want in pattern.tests:
-        got = field_of(entry, name)
+        got = _field_of(entry, name, pattern.classes)
         if not (type(got) is want if isinstance(want, type) else got == want):
             return False
     return all(check(entry.value) for check in pattern.checks)
@@ -162,6 +202,6 @@ def matches(pattern: Pattern[Any], entry: Entry[Any], desks: Sequence[str] | Non
         pattern.kind in (None, entry.kind)
         and (desks is None or entry.desk in desks)
         and pattern.level in (None, entry.level)
-        and index_key(entry, pattern.names) == pattern.values
+        and index_key(entry, pattern.shape) == pattern.values
         and passes(pattern, entry)
     )

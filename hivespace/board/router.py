@@ -7,8 +7,8 @@ checks the rest on the few candidates.
 from collections.abc import Sequence
 from typing import Any, Generic, TypeVar
 
-from hivespace.board.pattern import Pattern, index_key
-from hivespace.board.shelf import Key, Names
+from hivespace.board.pattern import Pattern, Shape, index_key
+from hivespace.board.shelf import Key
 from hivespace.records.entry import Entry
 
 T = TypeVar("T")
@@ -17,16 +17,16 @@ T = TypeVar("T")
 class Router(Generic[T]):
     def __init__(self) -> None:
         # A bucket is a dict for its order: listeners stay in the order in which they were added.
-        self.routes: dict[tuple[str | None, str], dict[Names, dict[Key, dict[T, None]]]] = {}
+        self.routes: dict[tuple[str | None, str], dict[Shape, dict[Key, dict[T, None]]]] = {}
 
     def add(self, pattern: Pattern[Any], desks: Sequence[str], listener: T) -> None:
         for desk in (pattern.desk,) if pattern.desk else desks:
             shapes = self.routes.setdefault((pattern.kind, desk), {})
-            shapes.setdefault(pattern.names, {}).setdefault(pattern.values, {})[listener] = None
+            shapes.setdefault(pattern.shape, {}).setdefault(pattern.values, {})[listener] = None
 
     def remove(self, pattern: Pattern[Any], desks: Sequence[str], listener: T) -> None:
         for desk in (pattern.desk,) if pattern.desk else desks:
-            buckets = self.routes[pattern.kind, desk][pattern.names]
+            buckets = self.routes[pattern.kind, desk][pattern.shape]
             bucket = buckets.get(pattern.values, {})
             bucket.pop(listener, None)
             if not bucket:
@@ -36,7 +36,7 @@ class Router(Generic[T]):
         found = []
         for kind in (entry._packed.kind, None):
             if shapes := self.routes.get((kind, entry.desk)):
-                for names, buckets in shapes.items():
-                    if bucket := buckets.get(index_key(entry, names) if names else ()):
+                for shape, buckets in shapes.items():
+                    if bucket := buckets.get(index_key(entry, shape) if shape else ()):
                         found.append(bucket)
         return found

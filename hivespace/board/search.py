@@ -34,9 +34,9 @@ def find(
     runs: list[Iterable[int]] = []
     for shelf in shelves(board, pattern, desks):
         if state is None:
-            runs.append(_tail(shelf.having(pattern.names, pattern.values), since, reverse))
+            runs.append(_tail(shelf.having(pattern.shape, pattern.values), since, reverse))
         else:
-            index = shelf.in_state(state, False, pattern.names, pattern.values)
+            index = shelf.in_state(state, False, pattern.shape, pattern.values)
             runs.append(seq for _, seq in index.irange((0, since + 1), reverse=reverse))
     seqs = runs[0] if len(runs) == 1 else heapq.merge(*runs, reverse=reverse)
     return _passing(board, pattern, seqs)
@@ -45,7 +45,7 @@ def find(
 def claimable(board: Board, pattern: Pattern[Any], desks: Desks) -> Iterator[Entry[Any]]:
     """Matching open entries, by priority and then age."""
     runs = [
-        shelf.in_state(OPEN, True, pattern.names, pattern.values)
+        shelf.in_state(OPEN, True, pattern.shape, pattern.values)
         for shelf in shelves(board, pattern, desks)
     ]
     ranks = runs[0] if len(runs) == 1 else heapq.merge(*runs)
@@ -54,12 +54,12 @@ def claimable(board: Board, pattern: Pattern[Any], desks: Desks) -> Iterator[Ent
 
 def tally(board: Board, pattern: Pattern[Any], desks: Desks, state: int | None) -> int:
     """How many entries the indexed part of a pattern matches."""
-    names, values, total = pattern.names, pattern.values, 0
+    shape, values, total = pattern.shape, pattern.values, 0
     for shelf in shelves(board, pattern, desks):
         found = (
-            shelf.having(names, values)
+            shelf.having(shape, values)
             if state is None
-            else shelf.in_state(state, False, names, values)
+            else shelf.in_state(state, False, shape, values)
         )
         total += len(found)
     return total

@@ -11,10 +11,9 @@ from typing import Any
 
 from sortedcontainers import SortedList
 
-from hivespace.board.pattern import Field, index_key
+from hivespace.board.pattern import Shape, index_key
 from hivespace.records.entry import Entry
 
-Names = tuple[Field, ...]
 Key = tuple[Any, ...]
 Rank = tuple[float, int]  # minus the priority, then the seq: the order in which claims take
 
@@ -26,23 +25,23 @@ class Shelf:
         self.seqs = array("q")
         self._load = load
         self._states = states
-        self._by_fields: dict[Names, dict[Key, list[int]]] = {}
+        self._by_fields: dict[Shape, dict[Key, list[int]]] = {}
         # By state, by whether the order is that of claims or of posting, and by fields.
-        self._in_state: dict[tuple[int, bool, Names], dict[Key, SortedList[Rank]]] = {}
+        self._in_state: dict[tuple[int, bool, Shape], dict[Key, SortedList[Rank]]] = {}
 
     def add(self, entry: Entry[Any], state: int) -> None:
         self.seqs.append(entry.seq)
-        for names, index in self._by_fields.items():
-            index.setdefault(index_key(entry, names), []).append(entry.seq)
+        for shape, index in self._by_fields.items():
+            index.setdefault(index_key(entry, shape), []).append(entry.seq)
         if self._in_state:
             self.move(entry, None, state)
 
     def move(self, entry: Entry[Any], old: int | None, new: int) -> None:
-        for (state, ranked, names), index in self._in_state.items():
+        for (state, ranked, shape), index in self._in_state.items():
             if state == new:
-                _insert(index, entry, ranked, names)
+                _insert(index, entry, ranked, shape)
             elif state == old:
-                key = index_key(entry, names)
+                key = index_key(entry, shape)
                 index[key].remove((-entry.priority if ranked else 0, entry.seq))
                 if not index[key]:
                     del index[key]
@@ -54,25 +53,25 @@ class Shelf:
         self._by_fields.clear()
         self._in_state.clear()
 
-    def having(self, names: Names, values: Key) -> Sequence[int]:
+    def having(self, shape: Shape, values: Key) -> Sequence[int]:
         """The seqs, ascending, of entries with these field values."""
-        if not names:
+        if not shape:
             return self.seqs
-        if names not in self._by_fields:
+        if shape not in self._by_fields:
             index: dict[Key, list[int]] = {}
             for seq in self.seqs:
-                index.setdefault(index_key(self._load(seq), names), []).append(seq)
-            self._by_fields[names] = index
-        return self._by_fields[names].get(values, ())
+                index.setdefault(index_key(self._load(seq), shape), []).append(seq)
+            self._by_fields[shape] = index
+        return self._by_fields[shape].get(values, ())
 
-    def in_state(self, state: int, ranked: bool, names: Names, values: Key) -> "SortedList[Rank]":
-        shape = state, ranked, names
-        if shape not in self._in_state:
+    def in_state(self, state: int, ranked: bool, shape: Shape, values: Key) -> "SortedList[Rank]":
+        which = state, ranked, shape
+        if which not in self._in_state:
             index: dict[Key, SortedList[Rank]] = {}
             for seq in self._now_in(state):
-                _insert(index, self._load(seq), ranked, names)
-            self._in_state[shape] = index
-        return self._in_state[shape].get(values, _NOTHING)
+                _insert(index, self._load(seq), ranked, shape)
+            self._in_state[which] = index
+        return self._in_state[which].get(values, _NOTHING)
 
     def _now_in(self, state: int) -> Iterable[int]:
         states = self._states
@@ -83,9 +82,9 @@ _NOTHING: "SortedList[Rank]" = SortedList()
 
 
 def _insert(
-    index: "dict[Key, SortedList[Rank]]", entry: Entry[Any], ranked: bool, names: Names
+    index: "dict[Key, SortedList[Rank]]", entry: Entry[Any], ranked: bool, shape: Shape
 ) -> None:
-    key = index_key(entry, names)
+    key = index_key(entry, shape)
     if key not in index:
         index[key] = SortedList()
     index[key].add((-entry.priority if ranked else 0, entry.seq))

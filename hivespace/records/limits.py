@@ -1,9 +1,10 @@
 """The stated limits, and the checks that refuse what is past them before it costs anything."""
 
 import enum
+import inspect
 import math
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
 
 from hivespace.errors import BadInput
 
@@ -18,6 +19,8 @@ MAX_COPIES = 1_000_000
 MAX_SECONDS = 1e12
 
 SCALARS = frozenset({str, int, float, bool, type(None)})
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 def micros(seconds: float, what: str) -> int:
@@ -61,6 +64,22 @@ def check_names(given: Iterable[str], where: str, shape: type) -> None:
             raise BadInput(f"{where} has no option {name!r}; its options are: {', '.join(real)}")
 
 
+def plain_function(fn: F, what: str) -> F:
+    """Refuse what would not run when it is called. A coroutine is true, and so passes any check."""
+    if not callable(fn):
+        raise BadInput(f"{what} must be a function, not {fn!r:.80}")
+    for code in (fn, type(fn).__call__):
+        if inspect.iscoroutinefunction(code) or inspect.isasyncgenfunction(code):
+            raise BadInput(f"{what} must be a plain function, not an async one; nothing awaits it")
+    return fn
+
+
+def check_functions(**optional: Callable[..., Any] | None) -> None:
+    for name, fn in optional.items():
+        if fn is not None:
+            plain_function(fn, name)
+
+
 def parts(value: Any) -> Iterable[Any] | None:
     """What a container or a value class holds; None for anything else."""
     if isinstance(value, tuple | list | set | frozenset):
@@ -82,6 +101,10 @@ def field_names(cls: type) -> tuple[str, ...] | None:
     if is_model(cls):
         return tuple(cls.model_fields)  # type: ignore[attr-defined]
     return None
+
+
+def is_value_class(cls: type) -> bool:
+    return field_names(cls) is not None or issubclass(cls, enum.Enum)
 
 
 def is_model(cls: Any) -> bool:

@@ -19,6 +19,17 @@ class Mishap(NamedTuple):
     traceback: str = ""
 
 
+def is_failure(error: BaseException) -> bool:
+    """Whether code that nothing can cancel has merely failed, and is not being interrupted.
+
+    There, asyncio's `CancelledError` is about some task that the code itself waited for. Letting
+    it out would look like the hive's own cancellation.
+    """
+    if isinstance(error, BaseExceptionGroup):
+        return all(map(is_failure, error.exceptions))
+    return isinstance(error, Exception | SystemExit) or type(error).__name__ == "CancelledError"
+
+
 def mishap_of(error: BaseException) -> Mishap:
     import traceback
 

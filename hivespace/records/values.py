@@ -7,7 +7,6 @@ about; any other kind reads as `Raw`.
 import binascii
 import datetime
 import enum
-import typing
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -23,9 +22,10 @@ from hivespace.records.limits import (
     check_shape,
     check_size,
     checked_name,
-    field_names,
+    is_value_class,
     parts,
 )
+from hivespace.records.nearby import classes_near
 
 TAG = "$"
 _UNREAD: Any = object()
@@ -61,10 +61,20 @@ class Packed:
                 value = self._kinds.unpack(self.kind, self.data)
             except BadInput:  # it fails whoever reads it, and must not stop the scheduler
                 value = Raw(self.kind, self.data)
-            if type(value) is Raw or (type(value) is Proposal and type(value.action) is Raw):
+            if type(value) is Raw or self._lacks_a_class():
                 return value  # not kept: the class may yet be named
             self._value, self._shared = value, _is_frozen(value)
         return self._value
+
+    def _lacks_a_class(self) -> bool:
+        """Whether it holds a value of a kind that is not known."""
+        if self.kind == PROPOSAL:
+            held: Iterable[str] = [self.data["kind"], *_kinds_in(self.data["data"])]
+        elif self.kind == "tuple" and not SCALARS.issuperset(map(type, self.data)):
+            held = _kinds_in(self.data)
+        else:
+            return False
+        return any(kind not in self._kinds.classes for kind in held)
 
     def read(self) -> Any:
         """The value: shared if nothing in it can change, else a fresh copy."""
@@ -110,10 +120,10 @@ class Kinds:
                 f"two classes are named {kind!r} ({known.__module__}.{known.__qualname__} and "
                 f"{cls.__module__}.{cls.__qualname__}); a kind is unique in a team, so rename one"
             )
-        if cls is Raw or not (field_names(cls) is not None or issubclass(cls, enum.Enum)):
+        if cls is Raw or not is_value_class(cls):
             raise BadInput(
-                f"a {kind} cannot be a value: use an attrs class, a dataclass, a pydantic model, "
-                "a string or a tuple"
+                f"this {kind} cannot be a value: use an instance of an attrs class, a dataclass "
+                "or a pydantic model, or a string or a tuple"
             )
         self.classes[kind] = cls
         return kind
@@ -217,7 +227,7 @@ class Kinds:
         kind = type(value)
         if kind in SCALARS:
             return value
-        if isinstance(value, enum.Enum) or field_names(kind) is not None:
+        if is_value_class(kind):
             return {TAG: "value", "kind": self.learn(kind), "data": self._data_of(value)}
         if kind is list:
             return [self._tag(item) for item in value]
@@ -234,7 +244,7 @@ class Kinds:
                 if list(value) == sorted(value):  # else the encoder would lose the order
                     return {key: self._tag(item) for key, item in value.items()}
             return {TAG: "dict", "data": [[self._tag(k), self._tag(v)] for k, v in value.items()]}
-        raise TypeError(f"a {kind.__name__} has no JSON form")
+        raise TypeError(f"{kind.__name__} has no JSON form")
 
     def untag(self, data: Any) -> Any:
         if type(data) is list:
@@ -254,18 +264,10 @@ class Kinds:
         After a restart nothing has posted them yet, and naming each in `types=` is a chore.
         """
         missing = set(_kinds_in(data)) - self.classes.keys()
-        if not missing:
-            return
-        nearby = list(getattr(fn, "__globals__", {}).values())
-        for cell in getattr(fn, "__closure__", None) or ():
-            nearby.append(getattr(cell, "cell_contents", None))
-        hints = [getattr(fn, "__annotations__", {}).get("return")]
-        while hints:
-            nearby.append(hint := hints.pop())
-            hints.extend(typing.get_args(hint))
-        for cls in reversed(nearby):
-            if isinstance(cls, type) and cls.__name__ in missing:
-                missing.remove(self.learn(cls))
+        if missing:
+            for kind, cls in classes_near(fn).items():
+                if kind in missing:
+                    self.learn(cls)
 
 
 _BUILDERS: dict[str, Callable[[Any], Any]] = {

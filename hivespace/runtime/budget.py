@@ -3,8 +3,7 @@
 import math
 from collections import Counter
 
-from hivespace.errors import BadInput
-from hivespace.records.limits import check_names, optional_micros, whole
+from hivespace.records.limits import check_functions, check_names, optional_micros, whole
 from hivespace.runtime.options import MAX_TURNS, RunOptions
 from hivespace.scheduler.ledger import Ledger
 from hivespace.scheduler.view import one_of
@@ -32,8 +31,7 @@ class Budget:
         self.stay = [
             one_of(r, _RESTS, "reason") for r in ([stay] if isinstance(stay, str) else stay)
         ]
-        if not (self.until is None or callable(self.until)):
-            raise BadInput(f"until is a function of a view, not {self.until!r:.80}")
+        check_functions(until=self.until, progress=self.progress)
 
     def overrun(self) -> str | None:
         """Which limit has been reached, in words."""

@@ -54,7 +54,7 @@ class Member:
         if p.tests or p.checks or not SCALARS.issuperset(map(type, p.values)):
             raise BadInput("a claim from another process can fix only strings, numbers and None")
         wanted = {name: getattr(p, name) for name in ("kind", "names", "values", "desk", "level")}
-        got = self._ask("claim", request, wanted, lease)
+        got = self._ask("claim", request, wanted | {"typed": bool(p.classes)}, lease)
         return None if got is None else Lease(self._entry(got[0]), got[1])
 
     def renew(self, held: Lease[Any], *, lease: float = 60, request: str | None = None) -> None:

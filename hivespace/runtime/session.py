@@ -16,7 +16,7 @@ from hivespace.errors import BadInput
 from hivespace.journal.store import Store
 from hivespace.records.canonical import decode, encode
 from hivespace.records.limits import micros
-from hivespace.records.mishap import Mishap, mishap_of
+from hivespace.records.mishap import Mishap, is_failure, mishap_of
 from hivespace.runtime.budget import Budget
 from hivespace.runtime.loading import restore
 from hivespace.runtime.options import HiveOptions, RunOptions
@@ -227,7 +227,9 @@ class Session(Writer):
         """Do work with the clock stopped, unless it needs an event loop."""
         try:
             value = job.call.fn(*job.call.args)
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
+            if not is_failure(error):
+                raise
             self.results.append(Result(job.wait, None, mishap_of(error)))
             return None
         if inspect.isawaitable(value):

@@ -9,7 +9,7 @@ import anyio
 from anyio.abc import TaskGroup
 
 from hivespace.errors import JournalLocked
-from hivespace.records.mishap import Mishap, mishap_of
+from hivespace.records.mishap import Mishap, is_failure, mishap_of
 from hivespace.runtime.executors import Executors
 from hivespace.runtime.venue import Relayed, Venue
 from hivespace.scheduler.activation import Pending
@@ -88,12 +88,14 @@ async def attempt(work: Awaitable[Any]) -> tuple[Any, Mishap | None]:
         return await work, None
     except Relayed as relayed:
         return None, relayed.mishap
-    except (Exception, SystemExit) as error:
-        return None, mishap_of(error)
     except anyio.get_cancelled_exc_class() as error:
         if anyio.current_effective_deadline() == -math.inf or _told_to_stop():
             raise
         return None, mishap_of(error)  # it awaited an asyncio task that somebody cancelled
+    except BaseException as error:
+        if not is_failure(error):
+            raise
+        return None, mishap_of(error)
 
 
 def _told_to_stop() -> bool:

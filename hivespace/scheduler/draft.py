@@ -225,14 +225,16 @@ class Draft(View):
             referral = None
         if referral and referral.expect not in (None, packed.kind):
             raise BadInput(f"entry {seq} expects a {referral.expect}, not a {packed.kind}")
-        more = options.get("cites", ())
+        more = options.get("cites") or ()
         defaults: PostOptions = {
             "desk": referral.home if referral else question.desk,
             "parent": seq,
             "audience": question.audience and (question.author, *question.audience),
         }
         cites = [seq, *([more] if isinstance(more, Entry | int) else more)]
-        entry = self._post(packed, {**defaults, **options, "cites": cites})
+        # None asks for the default, except that an audience of None is everyone.
+        given: Any = {n: v for n, v in options.items() if v is not None or n == "audience"}
+        entry = self._post(packed, defaults | given | {"cites": cites})
         if referral:
             self._taken["answer", seq] = entry
             self._writes.append(("answer", seq, entry.seq))

@@ -14,7 +14,7 @@ import attrs
 
 from hivespace.errors import TurnError
 from hivespace.records.entry import Entry
-from hivespace.records.mishap import mishap_of
+from hivespace.records.mishap import is_failure, mishap_of
 from hivespace.scheduler.activation import Activation, Pending
 from hivespace.scheduler.leave import Call, Leave
 from hivespace.scheduler.referrals import refusal_to_ask
@@ -76,7 +76,7 @@ class Floor:
             arguments = turn, ledger.board.entry(entries[0])
         try:
             started = turn._context.run(actor.handler, *arguments)
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
             self._fail(turn, error)
             return
         if type(started) is CoroutineType:
@@ -110,7 +110,7 @@ class Floor:
                 leave = turn._context.run(coroutine.send, result)
         except StopIteration:
             self._end(turn, None)
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
             self._fail(turn, error)
         else:
             if type(leave) is Leave:
@@ -178,7 +178,10 @@ class Floor:
 
     def _fail(self, turn: Turn, error: BaseException) -> None:
         """Discard the turn. Tokens spent, and the attempt at what it claimed, still count."""
-        if isinstance(error, RuntimeError) and _NO_LOOP.search(str(error)):
+        if not is_failure(error):
+            raise error
+        cancelled = not isinstance(error, Exception | SystemExit)
+        if cancelled or (isinstance(error, RuntimeError) and _NO_LOOP.search(str(error))):
             cause, error = error, TurnError(f"{turn.actor} used an event loop: {_FOREIGN}")
             error.__cause__ = cause
         self._close(turn)

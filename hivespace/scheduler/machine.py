@@ -4,11 +4,13 @@ A host gives it the time, results and requests, calls `perform` on each move, an
 rows that it seals. Live runs, simulation, replay and exploration differ only in their host.
 """
 
+import functools
 from collections.abc import Iterable
 from typing import Any
 
 from hivespace.errors import BadInput
 from hivespace.records.mishap import Mishap, mishap_of
+from hivespace.records.values import Kinds, Packed, Raw
 from hivespace.scheduler.activation import Activation, Claim, Pending
 from hivespace.scheduler.arbiter import Arbiter, Award, Closing, Move
 from hivespace.scheduler.chooser import Act, Chooser
@@ -72,9 +74,22 @@ class Machine:
         board = self.ledger.board
         for seq in range(self.ledger.attended_to + 1, board.size + 1):
             try:
-                board.entry(seq)._packed.read()
+                self.check_fit(board.entry(seq)._packed)
             except BadInput as error:
                 self.scribe.do("reject", seq, str(error))
+
+    def check_fit(self, packed: Packed) -> None:
+        """Refuse outside data that would fail every handler that reads it, for ever.
+
+        A class that only a handler's body names is not known until that line runs, so the data
+        is also tried on the class of that name that the team's code can see.
+        """
+        if type(packed.read()) is Raw and (cls := self._nearby.get(packed.kind)):
+            Kinds([cls]).unpack(packed.kind, packed.data)
+
+    @functools.cached_property
+    def _nearby(self) -> dict[str, type]:
+        return self.plan._classes_near() if self.plan else {}
 
     def add(self, actor: Actor) -> None:
         seat = self.ledger.seats.get(actor.name)

@@ -23,12 +23,12 @@ class Overlay:
         """The posts that may match, oldest first."""
         if pattern.kind is None or len(self._posts) < _FEW:
             return self._posts
-        shape = pattern.kind, pattern.names
-        seen, index = self._indexes.get(shape) or (0, {})
+        which = pattern.kind, pattern.shape
+        seen, index = self._indexes.get(which) or (0, {})
         for entry in self._posts[seen:]:
             if entry.kind == pattern.kind:
-                index.setdefault(index_key(entry, pattern.names), []).append(entry)
-        self._indexes[shape] = len(self._posts), index
+                index.setdefault(index_key(entry, pattern.shape), []).append(entry)
+        self._indexes[which] = len(self._posts), index
         return index.get(pattern.values, ())
 
     def best(

@@ -10,6 +10,7 @@ from hivespace.board.pattern import Pattern, patterns_of
 from hivespace.errors import BadInput
 from hivespace.records import limits
 from hivespace.records.entry import GENERAL, Entry
+from hivespace.records.nearby import classes_near
 from hivespace.records.values import Kinds
 from hivespace.scheduler.outside import OPERATOR, Setup
 from hivespace.scheduler.policy import Bid, Policy
@@ -110,6 +111,7 @@ class Plan:
         """Let `policy` decide who gets the floor at this desk."""
         if isinstance(policy, type) or not callable(getattr(policy, "decide", None)):
             raise BadInput(f"a policy is an object with decide(view, bids, state), not {policy!r}")
+        limits.plain_function(policy.decide, "a policy's decide")
         self._policies[one_of(desk, self._desks, "desk")] = policy
 
     def setup(self, function: S) -> S:
@@ -121,6 +123,15 @@ class Plan:
         """Name value classes that no pattern does, so that a reopened journal can build them."""
         for cls in classes:
             self._kinds.learn(cls)
+
+    def _classes_near(self) -> dict[str, type]:
+        """The user's own value classes that the team's code can see, by name."""
+        code = [fn for actor in self._actors.values() for fn in (actor.handler, actor.bid) if fn]
+        code += [policy.decide for policy in self._policies.values()]
+        found: dict[str, type] = {}
+        for fn in {id(fn): fn for fn in code}.values():
+            found |= classes_near(fn)
+        return {kind: c for kind, c in found.items() if not c.__module__.startswith("hivespace")}
 
     def _build(self, source: Any, options: ActorOptions, kinds: Kinds) -> Actor:
         limits.check_names(options, "an actor", ActorOptions)
@@ -146,6 +157,9 @@ class Plan:
         alone, with_entry = _accepts(handler, 1), _accepts(handler, 2)
         if not with_entry and (observes or claims or not alone):
             raise BadInput(f"{name} must take (turn, entry), or (turn) if it only has start=True")
+        bid = options.get("bid")
+        if bid is None:
+            bid = getattr(source, "bid", None)
         spec = {
             "desk": desk,
             "copies": limits.whole(options.get("copies", 1), "copies", 1, limits.MAX_COPIES),
@@ -166,7 +180,7 @@ class Plan:
             claims=claims,
             batch=batch,
             own=bool(options.get("own")),
-            bid=options.get("bid") or getattr(source, "bid", None),
+            bid=None if bid is None else limits.plain_function(bid, f"{name}'s bid"),
             executor=options.get("executor"),
             spec={key: value for key, value in spec.items() if value is not None},
         )
@@ -174,8 +188,8 @@ class Plan:
     def _checked(self, like: Any, kinds: Kinds) -> tuple[Pattern[Any], ...]:
         patterns = () if like is None else patterns_of(like)
         for pattern in patterns:
-            if pattern.cls is not None:
-                kinds.learn(pattern.cls)
+            for cls in pattern.classes:
+                kinds.learn(cls)
             one_of(pattern.desk or GENERAL, self._desks, "desk")
             one_of(pattern.level or self._levels[0], self._levels, "level")
         return patterns

@@ -87,7 +87,9 @@ class Requests:
             raise BadInput(f"{name} has been retired, and can claim nothing more")
         names, values = tuple(wanted["names"]), tuple(wanted["values"])
         place = wanted["desk"], wanted["level"]
-        pattern: Pattern[Any] = Pattern(None, wanted["kind"], names, values, (), *place)
+        known = self._ledger.board.kinds.classes.get(wanted["kind"])
+        classes = (known,) if known and wanted["typed"] else ()
+        pattern: Pattern[Any] = Pattern(classes, wanted["kind"], names, values, (), *place)
         entry = draft.claim(pattern)
         if entry is None:
             return None
@@ -159,7 +161,11 @@ class Requests:
         return Outside(self._ledger, name, (seq,))
 
     def _packed(self, value: Value) -> Packed:
-        return value if isinstance(value, Packed) else self._ledger.board.kinds.pack(Raw(*value))
+        if isinstance(value, Packed):
+            return value
+        packed = self._ledger.board.kinds.pack(Raw(*value))
+        self._machine.check_fit(packed)
+        return packed
 
     def _commit(self, draft: Outside) -> None:
         if draft._writes:

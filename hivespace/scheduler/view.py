@@ -246,8 +246,8 @@ class View:
         if not patterns:
             raise BadInput("an empty list of patterns matches nothing")
         for pattern in patterns:
-            if pattern.cls is not None:
-                self._ledger.board.kinds.learn(pattern.cls)
+            for cls in pattern.classes:
+                self._ledger.board.kinds.learn(cls)
             if pattern.desk is not None:
                 self._real_desk(pattern.desk)
             if pattern.level is not None:

@@ -8,7 +8,7 @@ import attrs
 
 from hivespace.errors import BadInput
 from hivespace.journal import Place
-from hivespace.records.limits import whole
+from hivespace.records.limits import check_functions, whole
 from hivespace.runtime.fork import copy_store
 from hivespace.runtime.options import HiveOptions
 from hivespace.runtime.simulation import SideLoop, off_loop
@@ -105,6 +105,7 @@ def explore(
     """
     if not isinstance(team, Team):
         raise BadInput(f"explore takes a Team first, not {team!r:.80}")
+    check_functions(invariant=invariant, final=final, progress=progress)
     if faults == "all":
         faults = Faults(work_fails=RATE, work_hangs=RATE, lease_lost=RATE, crash=RATE)
     if not isinstance(faults, Faults | None):

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Awaitable, Callable
 from functools import partial
+from types import CoroutineType, GeneratorType
 from typing import Any, NamedTuple
 
 import attrs
@@ -141,6 +142,9 @@ def _ask(kind: str, check: Check, view: View) -> Problem | None:
     """None passes, so that a check can be written with `assert`."""
     try:
         verdict = None if check is None else check(view)
+        if isinstance(verdict, CoroutineType | GeneratorType):  # true, whatever it would have said
+            verdict.close()
+            raise TypeError(f"it gave a {type(verdict).__name__}, which checks nothing")
         if verdict is None or verdict:
             return None
         error, what = "", "is false"

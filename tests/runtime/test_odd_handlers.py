@@ -1,12 +1,15 @@
 """Code that is legal Python and must not take a hive down, or lose a task in silence."""
 
+import asyncio
 import contextvars
 import enum
+import functools
 import sys
 
 import pytest
 
-from hivespace import BadInput, Grant, Hide, Team, Wait, match, replay
+from hivespace import BadInput, Fold, Grant, Hide, Team, Wait, match, replay
+from hivespace.testing import explore
 from tests.runtime.values import Done, Task, echo, in_a_turn, values
 
 
@@ -43,6 +46,80 @@ def test_an_awkward_exception_is_an_ordinary_failure(blow_up):
     team.add(lambda turn, task: blow_up(), name="worker", claims=Task)
     outcome = team.run(Task("x"))
     assert (outcome.ok, len(outcome.failures)) == (False, 3)
+
+
+def cancelled(*_):
+    raise asyncio.CancelledError
+
+
+@pytest.mark.parametrize("backend", ["asyncio", "trio"])
+@pytest.mark.parametrize("simulate", [False, True])
+def test_another_tasks_cancellation_does_not_cancel_the_hive(simulate, backend):
+    team = Team()
+    team.add(cancelled, name="handler", claims=Task)
+
+    @team.actor(claims=str, max_attempts=1)
+    async def worker(turn, _):
+        await turn.work(cancelled)
+
+    outcome = team.run(Task("x"), "y", simulate=simulate, backend=backend)
+    assert [failure.error for failure in outcome.failures] == ["TurnError", "WorkFailed"]
+
+
+async def never(*_):
+    return False
+
+
+class NeverDecides:
+    decide = never
+
+
+class NeverCalled:
+    __call__ = never
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda: Team().run(until=never),
+        lambda: Team().run(until=NeverCalled()),
+        lambda: Team().run(until=functools.partial(never, 1)),
+        lambda: Team().run(progress=never),
+        lambda: Team().add(echo, start=True, bid=never),
+        lambda: Team(policies={"general": NeverDecides()}),
+        lambda: match(Task).where(never),
+        lambda: Fold(Task, int, never),
+        lambda: explore(Team(), final=never),
+        lambda: explore(Team(), invariant=never),
+    ],
+)
+def test_an_async_function_is_refused_where_nothing_would_await_it(use):
+    with pytest.raises(BadInput, match="not an async one"):
+        use()
+
+
+@pytest.mark.parametrize("check", [lambda _: never(), lambda _: (False for _ in "x")])
+def test_a_check_that_never_ran_does_not_pass(check):
+    assert "checks nothing" in explore(Team(), "x", final=check).failure.message
+
+
+@pytest.mark.parametrize("number", [0, 3])
+def test_a_bid_is_a_function(number):
+    with pytest.raises(BadInput, match="bid must be a function"):
+        Team().add(echo, start=True, bid=number)
+
+
+def test_none_asks_for_a_replys_default():
+    team = Team(desks=["home", "away"])
+    nothing = dict.fromkeys(["cites", "desk", "parent", "level"])
+    team.add(lambda turn, q: turn.reply(q, "yes", **nothing), name="a", desk="away", claims=Task)
+
+    @team.actor(desk="home", start=True)
+    async def asker(turn):
+        await turn.refer("away", Task("?"))
+
+    (answer,) = team.run(on_error="raise").board.observe(str)
+    assert (answer.desk, answer.parent, answer.cites) == ("home", 1, (1,))
 
 
 def test_a_bid_that_raises_on_the_input_comes_out_of_run_when_asked():

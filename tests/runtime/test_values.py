@@ -81,7 +81,7 @@ def test_a_kind_that_the_reader_does_not_know_reads_as_raw(tmp_path):
         (Loose((1, 2)), "Loose"),
         (Task(5), "would not come back equal"),
         (Pair("a", float("nan"), ()), "cannot be stored as JSON"),
-        ({"a": 1}, "a dict cannot be a value"),
+        ({"a": 1}, "this dict cannot be a value"),
         (7, "cannot be a value"),
         (("x", object()), "no JSON form"),
     ],
