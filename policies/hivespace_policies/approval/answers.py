@@ -89,7 +89,7 @@ def _scope_of(text: str, request: ApprovalRequest) -> Scope:
     """`action`, `resource` or `resource:ROOT`. What cannot be that wide is as narrow as can be."""
     kind, _, root = text.partition(":")
     wide = Scope("resource", root or request.target)
-    if kind == "resource" and wide.covers(request, request):
+    if kind == "resource" and wide._covers(request, request):
         return wide
     return Scope("action") if text == "action" else Scope()
 

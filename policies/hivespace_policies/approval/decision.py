@@ -7,7 +7,14 @@ import attrs
 
 from hivespace import BadInput
 from hivespace_policies.approval.rules import ApprovalPolicy, Verdict
-from hivespace_policies.approval.scope import ApprovalRequest, Effect, Permit, Veto, segments
+from hivespace_policies.approval.scope import (
+    ApprovalRequest,
+    Effect,
+    Permit,
+    Veto,
+    scope_key,
+    segments,
+)
 from hivespace_policies.conversation import Place, Roster
 
 
@@ -43,10 +50,10 @@ def approve(
         return Decision("deny", "unknown_actor")
     if request.effect == "unclassified":
         return Decision("deny", "unclassified_action")
-    verdicts = {rule.verdict for rule in policy.rules if rule.matches(request)}
+    verdicts = {rule.verdict for rule in policy.rules if rule._matches(request)}
     if "deny" in verdicts:
         return Decision("deny", "policy_denied")
-    if any(v.epoch == request.epoch and v.scope.covers(v.request, request) for v in vetoes):
+    if any(v.epoch == request.epoch and v.scope._covers(v.request, request) for v in vetoes):
         return Decision("deny", "remembered_refusal")
     if usable := [permit for permit in permits if _usable(permit, request, policy, now)]:
         return Decision("allow", "grant", permit=min(usable, key=_preference))
@@ -77,12 +84,12 @@ def _usable(permit: Permit, request: ApprovalRequest, policy: ApprovalPolicy, no
         # Adding, as the expiry was made, keeps a grant of exactly the limit clear of rounding.
         and (policy.max_grant_ttl is None or end <= permit.granted_at + policy.max_grant_ttl)
         and (permit.epoch, permit.sequence) <= (request.epoch, request.sequence)
-        and permit.scope.covers(permit.request, request)
+        and permit.scope._covers(permit.request, request)
     )
 
 
 def _preference(permit: Permit) -> tuple[tuple[int, int], float, str]:
-    return permit.scope.breadth, permit.granted_at, permit.request.scope_key
+    return permit.scope._breadth, permit.granted_at, scope_key(permit.request)
 
 
 def _ask(request: ApprovalRequest, policy: ApprovalPolicy, roster: Roster) -> Decision:

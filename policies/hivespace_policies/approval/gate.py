@@ -2,7 +2,7 @@
 
 import attrs
 
-from hivespace import Turn
+from hivespace import BadInput, Turn
 from hivespace_policies.approval.answers import ANSWERS
 from hivespace_policies.approval.decision import Decision, approve, well_formed
 from hivespace_policies.approval.rules import ApprovalPolicy
@@ -29,6 +29,8 @@ async def authorize(
     `target` is a name, or with `path=True` a path. `detail` is shown to the person, and journaled.
     `call` names this one call, so that a retry which gives the same name is not asked again.
     """
+    if not isinstance(policy, ApprovalPolicy):
+        raise BadInput(f"authorize takes an ApprovalPolicy([Rule(...), ...]), not {policy!r:.80}")
     answers = turn.fold(ANSWERS)
     request = ApprovalRequest(
         turn.actor,

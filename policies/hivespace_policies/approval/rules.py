@@ -6,7 +6,7 @@ from typing import Literal, get_args
 import attrs
 
 from hivespace import BadInput
-from hivespace_policies.approval.scope import ApprovalRequest, Effect, inside
+from hivespace_policies.approval.scope import ApprovalRequest, Effect, inside, segments
 
 Verdict = Literal["allow", "deny", "ask"]
 
@@ -28,14 +28,26 @@ class Rule:
         # A misspelt deny rule would match nothing, silently, so refuse every one that cannot match.
         if self.verdict not in get_args(Verdict):
             raise BadInput(f"a rule's verdict is 'allow', 'deny' or 'ask', not {self.verdict!r}")
-        if self.effect not in (None, *get_args(Effect)):
+        if self.effect not in (None, "read_only", "mutating"):
             raise BadInput(f"a rule's effect is 'read_only' or 'mutating', not {self.effect!r}")
+        for field in ("verb", "name", "root"):
+            text = getattr(self, field)
+            if text is not None and not (isinstance(text, str) and text.strip()):
+                raise BadInput(
+                    f"a rule's {field} is one string that is not blank, not {text!r:.80}; "
+                    "write a rule for each"
+                )
         if self.name is not None and self.root is not None:
             raise BadInput("a target is a name or a path, so a rule takes name= or root=, not both")
         if self.root is not None and not inside(self.root, self.root):
             raise BadInput(f"no path is under the root {self.root!r}: it is empty or holds '..'")
+        if self.root is not None and "." in segments(self.root):
+            raise BadInput(
+                f"no path is under the root {self.root!r}, since `authorize` drops each '.' from a "
+                "path; write the root without it, such as 'src' or '/srv/app'"
+            )
 
-    def matches(self, request: ApprovalRequest) -> bool:
+    def _matches(self, request: ApprovalRequest) -> bool:
         return (
             self.effect in (None, request.effect)
             and self.verb in (None, request.verb)
@@ -45,6 +57,8 @@ class Rule:
 
 
 def _rules(rules: Iterable[Rule]) -> tuple[Rule, ...]:
+    if isinstance(rules, Rule):
+        raise BadInput("a policy takes a list of rules, even of one: ApprovalPolicy([Rule(...)])")
     return tuple(rules)
 
 
@@ -72,5 +86,10 @@ class ApprovalPolicy:
             )
         if not all(isinstance(rule, Rule) for rule in self.rules):
             raise BadInput("every rule must be a Rule, such as Rule('deny', verb='delete')")
+        for approver in (self.approver, *self.desk_approvers.values()):
+            if not isinstance(approver, str | None):
+                raise BadInput(
+                    f"an approver is one person's name, or None for anybody, not {approver!r:.80}"
+                )
         if self.max_grant_ttl is not None and not self.max_grant_ttl >= 0:
             raise BadInput(f"max_grant_ttl is seconds from 0, not {self.max_grant_ttl!r}")

@@ -29,18 +29,6 @@ class ApprovalRequest:
     sequence: int = 0
     detail: str = ""
 
-    @property
-    def scope_key(self) -> str:
-        """The request's identity. Fields carry their lengths, so none can pose as two."""
-        fields = {
-            "actor": self.actor,
-            "call": self.call,
-            "verb": self.verb,
-            "effect": self.effect,
-            "path" if self.path else "name": self.target,
-        }
-        return "".join(f"{tag}:{len(text)}:{text};" for tag, text in fields.items())
-
     def __str__(self) -> str:
         detail = f": {self.detail}" if self.detail else ""
         return f"{self.actor} asks to {self.verb} {self.target} ({self.effect}){detail}"
@@ -57,7 +45,7 @@ class Scope:
         if self.kind not in _KINDS:
             raise BadInput(f"a scope is 'call', 'action' or 'resource', not {self.kind!r}")
 
-    def covers(self, answered: ApprovalRequest, request: ApprovalRequest) -> bool:
+    def _covers(self, answered: ApprovalRequest, request: ApprovalRequest) -> bool:
         """Whether an answer to `answered`, given with this scope, also answers `request`."""
         if any(getattr(answered, f) != getattr(request, f) for f in ("actor", "verb", "effect")):
             return False
@@ -67,7 +55,7 @@ class Scope:
         return same_target and (self.kind == "action" or answered.call == request.call)
 
     @property
-    def breadth(self) -> tuple[int, int]:
+    def _breadth(self) -> tuple[int, int]:
         """Smaller is narrower: a deeper root covers less."""
         return _KINDS.index(self.kind), -len(segments(self.root))
 
@@ -92,6 +80,18 @@ class Veto:
     request: ApprovalRequest
     scope: Scope = Scope()
     epoch: int = 0
+
+
+def scope_key(request: ApprovalRequest) -> str:
+    """The request's identity. Fields carry their lengths, so none can pose as two."""
+    fields = {
+        "actor": request.actor,
+        "call": request.call,
+        "verb": request.verb,
+        "effect": request.effect,
+        "path" if request.path else "name": request.target,
+    }
+    return "".join(f"{tag}:{len(text)}:{text};" for tag, text in fields.items())
 
 
 def inside(root: str, path: str) -> bool:

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import attrs
 import pytest
 from hypothesis import given
@@ -13,6 +15,7 @@ from hivespace_policies.approval import (
     Veto,
     approve,
 )
+from hivespace_policies.approval.scope import scope_key
 from hivespace_policies.conversation import Desk, Roster
 
 ROSTER = Roster(
@@ -57,9 +60,17 @@ def test_only_allow_is_true():
 
 
 @pytest.mark.parametrize(
-    "change", [{"actor": ""}, {"call": " "}, {"verb": ""}, {"target": ""}, {"target": "a/../b"}]
+    "change",
+    [
+        {"actor": ""},
+        {"call": " "},
+        {"verb": ""},
+        {"target": ""},
+        {"target": "a/../b"},
+        {"effect": "write"},
+    ],
 )
-def test_a_blank_field_or_a_climbing_target_is_malformed(change):
+def test_a_blank_field_a_climbing_target_or_an_unknown_effect_is_malformed(change):
     assert reason(like(**change)) == "malformed_request"
 
 
@@ -94,6 +105,14 @@ def test_rules_match_exactly_and_containment_is_lexical(conditions, request_, ma
         lambda: Rule("deny", root=""),
         lambda: Rule("deny", root="/a/../b"),
         lambda: Rule("deny", name="a", root="a"),
+        lambda: Rule("deny", root="./secrets"),
+        lambda: Rule("deny", root="."),
+        lambda: Rule("deny", root=Path("secrets")),
+        lambda: Rule("deny", verb=["rm", "mv"]),
+        lambda: Rule("deny", name=" "),
+        lambda: Rule("allow", effect="unclassified"),
+        lambda: ApprovalPolicy(Rule("deny")),
+        lambda: ApprovalPolicy(approver=["dana", "eve"]),
         lambda: Scope("world"),
     ],
 )
@@ -122,8 +141,8 @@ def test_the_approver_is_the_desks_or_the_default_and_never_an_agent(desk, defau
 
 def test_no_field_of_a_scope_key_can_pose_as_another():
     requests = [like(call="a;verb:1:b", verb="c"), like(call="a", verb="b;verb:1:c")]
-    assert len({one.scope_key for one in [*requests, WRITE, like(path=False)]}) == 4
-    assert like(sequence=1, detail="x").scope_key == WRITE.scope_key
+    assert len({scope_key(one) for one in [*requests, WRITE, like(path=False)]}) == 4
+    assert scope_key(like(sequence=1, detail="x")) == scope_key(WRITE)
 
 
 @pytest.mark.parametrize(

@@ -150,3 +150,8 @@ def test_a_request_waits_once_across_restarts_for_an_answer_from_outside(tmp_pat
         remote.approve(request.seq, by="dana")
     [decided] = team_with().run(journal=journal).board.observe(("decided", str))
     assert decided.value == ("decided", "approved")
+
+
+def test_bare_rules_are_not_taken_for_a_policy():
+    with pytest.raises(BadInput, match="takes an ApprovalPolicy"):
+        team_with([Rule("allow")]).run(Write("a"), simulate=True, on_error="raise")
