@@ -67,7 +67,7 @@ class Budget:
 
 
 def _cut(one: Candidate, length: int) -> Candidate:
-    part = one.part.cut(length)
+    part = one.part._cut(length)
     return one if part is one.part else attrs.evolve(one, part=part)
 
 

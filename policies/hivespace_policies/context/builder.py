@@ -114,11 +114,11 @@ class _Selection:
         self._known = reader if since else None
         self.lines = [
             line
-            for line in rows.lines(place, window=window)
+            for line in rows._lines(place, window=window)
             if (line.last if isinstance(line, Stub) else line.seq) > self._after
             and line.author != self._known
         ]
-        self.total = {"row": rows.extent(place, after=self._after, excluding=self._known)}
+        self.total = {"row": rows._extent(place, after=self._after, excluding=self._known)}
 
     def ranked(self) -> list[Candidate]:
         """The row to answer, pins, the memo, the freshest rows, digests, then the older rows."""
@@ -166,7 +166,7 @@ class _Selection:
             if entry is not None and first > self._after:
                 label = f"^{seq} digest of ^{first} to ^{last} by {name_of(entry.author)}"
                 part = Part("digest", seq, entry.author, label, entry.value.text)
-                rows = self._rows.count_public(place, first, last, self._known)
+                rows = self._rows._count_public(place, first, last, self._known)
                 found.append(Candidate(part, (HISTORY, first), {"row": rows, "digest": 1}))
                 ranges.append(range(first, last + 1))
         self.total["digest"] = len(found) + (0 if self._since else max(0, len(spans) - MAX_DIGESTS))

@@ -69,7 +69,7 @@ def rows_to_digest(view: View, place: Place | None = None) -> list[Row]:
     """
     place = place or place_of(view)
     spans = spans_of(view, place)
-    waiting = transcript(view).public(place, spans[-1].last + 1 if spans else 0)
+    waiting = transcript(view)._public(place, spans[-1].last + 1 if spans else 0)
     older = list(islice(waiting, MOST_ROWS + KEEP_VERBATIM))[:-KEEP_VERBATIM]
     heavy = sum(len(row.text) for row in older) >= MOST_CHARACTERS
     return older if heavy or len(older) >= FEWEST_ROWS else []
@@ -89,7 +89,7 @@ def write_digest(
         raise BadInput("a digest stands for at least one row")
     log = transcript(turn)
     for row in rows:
-        if not any(log.public(place, row.seq, row.seq)):
+        if not any(log._public(place, row.seq, row.seq)):
             raise BadInput(
                 f"^{row.seq} is not a public row of {place}, so no digest there holds it"
             )
@@ -109,7 +109,7 @@ def digest_of(view: View, seq: int) -> Entry[Digest] | None:
     for place in (row.place, Place(row.desk)) if row else ():
         spans = spans_of(view, place)
         for span in spans[_overlapped(spans, seq, seq)]:
-            if any(log.public(place, seq, seq)):
+            if any(log._public(place, seq, seq)):
                 return view.entry(span.seq)
     return None
 
@@ -117,4 +117,4 @@ def digest_of(view: View, seq: int) -> Entry[Digest] | None:
 def unfold(view: View, digest: Entry[Digest]) -> list[Row]:
     """The rows that a digest stands for."""
     value = digest.value
-    return list(transcript(view).public(Place(digest.desk, value.thread), value.first, value.last))
+    return list(transcript(view)._public(Place(digest.desk, value.thread), value.first, value.last))

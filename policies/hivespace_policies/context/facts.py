@@ -32,7 +32,7 @@ class Fact:
         start, end = self.valid_from, self.valid_to
         return -math.inf if start is None else start, math.inf if end is None else end
 
-    def holds_at(self, time: float) -> bool:
+    def _holds_at(self, time: float) -> bool:
         start, end = self._bounds()
         return start <= time < end
 
@@ -60,6 +60,6 @@ def facts(
         entry
         for entry in view.observe([about.at(desk=desk) for desk in view.desks])
         if known(entry)
-        and (true_at is None or entry.value.holds_at(true_at))
+        and (true_at is None or entry.value._holds_at(true_at))
         and not known(view.entry(view.status(entry).superseded_by))
     ]

@@ -39,7 +39,7 @@ class Part:
             else f"[{self.label}]"
         )
 
-    def cut(self, length: int) -> "Part":
+    def _cut(self, length: int) -> "Part":
         if length >= len(self.body):
             return self
         label = self.label.removesuffix(", cut short") + ", cut short"

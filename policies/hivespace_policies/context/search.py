@@ -62,7 +62,7 @@ def search(
         if len(hits) >= limit:
             break
         taken = {hit.seq for hit in hits}
-        found = rows.scan(_matcher(tier, in_scope, taken))
+        found = rows._scan(_matcher(tier, in_scope, taken))
         hits += _best(rows, ((row, _flat(row.text)) for row in found), tier, limit - len(hits))
         if wanted.expression is not None:
             break

@@ -16,7 +16,7 @@ def briefing(
     """Only what the settings allow is offered: a model will try whatever it is told of."""
     about = {agent.id: agent.about for agent in roster.agents}
     peers = [(f"@{name}", about[name]) for name in roster.members(desk) if name != member]
-    people = [(f"@{roster.slugs[person.id] or person.label}", "") for person in roster.people]
+    people = [(f"@{roster._slugs[person.id] or person.label}", "") for person in roster.people]
     desks = [
         (f"@#{other.id}", other.description)
         for other in roster.desks

@@ -149,7 +149,7 @@ class Log:
         if isinstance(relay, Undelivered):
             text = f"^{source.seq} {relay.reason}"
             self.add(attrs.evolve(row, text=text, role="system", topic=source.topic))
-        elif relay.crosses:
+        elif relay._crosses:
             quoted = attrs.evolve(source, seq=row.seq, via=source.desk, supersedes=None)
             place, to = relay.place, (relay.to,) if relay.to else ()
             self.add(attrs.evolve(quoted, desk=place.desk, parent=place.thread, to=to))

@@ -40,7 +40,7 @@ class Member:
 def _summons_in(turn: Turn, entry: Entry[Any]) -> Summons:
     """The cue for a turn that was bid for: a summons that had to queue, or a retry."""
     if isinstance(queued := entry.value, Summons):
-        return attrs.evolve(queued, source=entry.seq) if queued.crosses else queued
+        return attrs.evolve(queued, source=entry.seq) if queued._crosses else queued
     hop = hop_of(turn, entry) + 1 if turn.is_actor(entry.author) else 0
     return Summons(turn.actor, entry.seq, _row(turn, entry.seq).place, hop, "retry")
 

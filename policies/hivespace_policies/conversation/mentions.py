@@ -78,7 +78,7 @@ def _tokens(text: str, roster: Roster) -> Iterator[tuple[int, str, Target | None
     masked = mask_code(text)
     for token in _TOKEN.finditer(text):
         if masked[token.start()] == "@" and not token[3]:
-            yield token.start(), token[0], roster.resolve(token[2], desks_only=bool(token[1]))
+            yield token.start(), token[0], roster._resolve(token[2], desks_only=bool(token[1]))
 
 
 def _normalise(found: list[Mention], author: Target | None) -> tuple[Mention, ...]:

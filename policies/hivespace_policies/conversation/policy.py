@@ -138,7 +138,7 @@ class Conversation:
         asked = transcript(turn).row(summons.source) if summons else None
         to, aside = names_of(to), None if aside is None else names_of(aside)
         for name in to:
-            if roster.resolve(name.lstrip("@#")) is None:
+            if roster._resolve(name.lstrip("@#")) is None:
                 raise BadInput(
                     f"nobody is named {name!r}; the members are: {', '.join(roster.active)}"
                 )

@@ -34,11 +34,11 @@ class Bookmark:
     def delta(self, rows: Transcript, place: Place, before: int) -> "Delta":
         """The rows earlier than `before` that the reader has not had, and the next bookmark."""
         if place != self.place:
-            return Delta(rows.lines(place, before=before), Bookmark(place, before), afresh=True)
+            return Delta(rows._lines(place, before=before), Bookmark(place, before), afresh=True)
         if before < self.watermark:
             raise BadInput(f"the reader is at {self.watermark}, and cannot go back to {before}")
         ahead = frozenset(seq for seq in self.delivered if seq > before)
-        lines = rows.between(place, self.watermark, before, self.delivered)
+        lines = rows._between(place, self.watermark, before, self.delivered)
         return Delta(lines, Bookmark(place, before, ahead))
 
 
@@ -93,7 +93,7 @@ def unread(view: View, reader: str) -> dict[Place, int]:
     """How many rows by others an actor or a person has yet to read, where there are any."""
     rows = transcript(view, reader if view.is_actor(reader) else None)
     counts = {
-        place: rows.count(place, after=read_position(view, reader, place), excluding=reader)
-        for place in rows.places()
+        place: rows._count(place, after=read_position(view, reader, place), excluding=reader)
+        for place in rows._places()
     }
     return {place: count for place, count in counts.items() if count}

@@ -110,16 +110,14 @@ class Roster:
                 f"desk {desk.id!r}: order must name each member once ({', '.join(sorted(seated))})"
             )
 
-    def add_desk(self, desk: Desk) -> "Roster":
+    def _with_desk(self, desk: Desk) -> "Roster":
         """This roster with one more desk, after those it has."""
         return attrs.evolve(self, desks=(*self.desks, desk))
 
-    def add_member(self, desk: str, agent: str) -> "Roster":
+    def _with_member(self, desk: str, agent: str) -> "Roster":
         """This roster with `agent` seated last at `desk`."""
         old = self.desk(desk)
-        if old is None:
-            real = ", ".join(one.id for one in self.desks) or "none"
-            raise BadInput(f"there is no desk {desk!r}; the desks are: {real}")
+        assert old is not None, "a desk is added before its members"
         order = dict.fromkeys((*old.order, agent)) if old.order else ()
         new = attrs.evolve(old, members=(*old.members, agent), order=order)
         return attrs.evolve(self, desks=[new if one is old else one for one in self.desks])
@@ -150,7 +148,7 @@ class Roster:
         return tuple(member for member in dict.fromkeys(seated) if member in active)
 
     @cached_property
-    def slugs(self) -> dict[str, str]:
+    def _slugs(self) -> dict[str, str]:
         """Each person's id, and a one-word handle for them that no other person has."""
         handles: dict[str, str] = {}
         for person in self.people:
@@ -162,7 +160,7 @@ class Roster:
             handles[person.id] = slug
         return handles
 
-    def resolve(self, word: str, *, desks_only: bool = False) -> Target | None:
+    def _resolve(self, word: str, *, desks_only: bool = False) -> Target | None:
         """The one target that `word` names, ignoring case. None if there are none or several."""
         targets = self._aliases.get(word.lower(), ())
         found = [target for target in targets if target.kind == "desk" or not desks_only]
@@ -173,7 +171,7 @@ class Roster:
         named: list[tuple[Target, tuple[str, ...]]] = [
             (Target("everyone"), ("everyone", "channel", "here")),
             *((Target("agent", a.id), (a.id, a.name)) for a in self.agents if a.id in self.active),
-            *((Target("person", p.id), (p.label, self.slugs[p.id])) for p in self.people),
+            *((Target("person", p.id), (p.label, self._slugs[p.id])) for p in self.people),
             *((Target("desk", desk.id), (desk.id, desk.name)) for desk in self.desks),
         ]
         aliases: dict[str, set[Target]] = {}

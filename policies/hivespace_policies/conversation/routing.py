@@ -29,11 +29,11 @@ class Routing:
         roster = attrs.evolve(self.declared, agents=(*self.declared.agents, agent))
         home = "General" if desk == GENERAL else desk
         if all(declared.id != home for declared in roster.desks):
-            roster = roster.add_desk(Desk(home))
+            roster = roster._with_desk(Desk(home))
         if all(
             agent.id not in declared.members for declared in roster.desks if declared.id == home
         ):
-            roster = roster.add_member(home, agent.id)
+            roster = roster._with_member(home, agent.id)
         self.declared, self.seats[agent.id] = roster, desk
 
     def roster(self, view: View) -> Roster:
@@ -142,7 +142,7 @@ def _refused(row: Row, reason: str) -> Summons | None:
 def _addressed(roster: Roster, row: Row, entry: Entry[Any] | None, author: Target) -> list[Mention]:
     """Whom a row calls on: those it is `to`, then those it mentions. An aside keeps to its own."""
     supplied = entry.value.mentions if entry and isinstance(entry.value, Message) else None
-    named = (roster.resolve(name.lstrip("@#"), desks_only="#" in name[:2]) for name in row.to)
+    named = (roster._resolve(name.lstrip("@#"), desks_only="#" in name[:2]) for name in row.to)
     targets = [target for target in named if target and target != author]
     mentions = [Mention(target, "", at) for at, target in enumerate(targets, -len(targets))]
     mentions += find_mentions(row.text, roster, author, supplied)

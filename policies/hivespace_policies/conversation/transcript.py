@@ -20,7 +20,8 @@ PIN_EXCERPT = 120
 class Transcript:
     """The conversations, as one agent may read them. With no `reader`, as a person reads them.
 
-    `Transcript(rows, reader)` needs no hive; `transcript(view)` reads a board.
+    `Transcript(rows, reader)` needs no hive; `transcript(view)` reads a board. The context
+    builder, search and the read positions also use its private reads.
     """
 
     def __init__(self, rows: Iterable[Row] = (), reader: str | None = None) -> None:
@@ -54,7 +55,7 @@ class Transcript:
         rows = self._latest(self._strand(Place(row.desk, root)).seqs, window, before)
         return self._project(self._latest([root], window - len(rows), before) + rows)
 
-    def lines(
+    def _lines(
         self, place: Place, *, window: int = WINDOW, before: int | None = None
     ) -> list[Row | Stub]:
         """The `channel` or the `thread` that `place` names."""
@@ -62,7 +63,7 @@ class Transcript:
             return self.channel(place.desk, window=window, before=before)
         return self.thread(place.thread, window=window, before=before)
 
-    def between(
+    def _between(
         self, place: Place, after: int, before: int, skip: Iterable[int] = ()
     ) -> list[Row | Stub]:
         """The place's own rows strictly between two addresses, less those in `skip`."""
@@ -72,25 +73,25 @@ class Transcript:
             span.insert(0, place.thread)
         return self._project(self._latest([s for s in span if s not in skipped], len(span), None))
 
-    def count(self, place: Place, *, after: int = 0, excluding: str | None = None) -> int:
+    def _count(self, place: Place, *, after: int = 0, excluding: str | None = None) -> int:
         """How many of the place's own rows after `after` the reader may see, less one author's."""
         return self._tally(self._strand(place), after, None, excluding)
 
-    def extent(self, place: Place, *, after: int = 0, excluding: str | None = None) -> int:
-        """Like `count`, for all that an unbounded `channel` or `thread` would show."""
+    def _extent(self, place: Place, *, after: int = 0, excluding: str | None = None) -> int:
+        """Like `_count`, for all that an unbounded `channel` or `thread` would show."""
         root = self.row(place.thread or 0)
         opens = root is not None and root.seq > after and root.author != excluding
         return opens + self._tally(self._shown(place), after, None, excluding)
 
-    def public(self, place: Place, first: int = 0, last: int | None = None) -> Iterator[Row]:
+    def _public(self, place: Place, first: int = 0, last: int | None = None) -> Iterator[Row]:
         """The rows of a channel, or a thread's replies, that are in no aside, oldest first."""
         seqs = self._shown(place).seqs
         end = len(seqs) if last is None else bisect_right(seqs, last)
         rows = (self.row(seqs[index]) for index in range(bisect_left(seqs, first), end))
         return (row for row in rows if row and row.audience is None)
 
-    def count_public(self, place: Place, first: int, last: int, excluding: str | None) -> int:
-        """How many rows `public` would give, less one author's."""
+    def _count_public(self, place: Place, first: int, last: int, excluding: str | None) -> int:
+        """How many rows `_public` would give, less one author's."""
         voices = {voice: s for voice, s in self._shown(place).voices.items() if voice[1] is None}
         return self._tally(Strand([], voices), first - 1, last, excluding)
 
@@ -100,7 +101,7 @@ class Transcript:
         pins = (self._with_excerpt(p) for p in board.standing(self.reader) if self._present(p.seq))
         return list(islice(filter(None, pins), MAX_PINS))
 
-    def places(self) -> list[Place]:
+    def _places(self) -> list[Place]:
         """The conversations that hold a row that the reader may see, oldest first."""
         return [place for place, strand in self._log.places.items() if any(self._voices(strand))]
 
@@ -134,7 +135,7 @@ class Transcript:
         filed = (row for row in map(self.row, reversed(seqs)) if row and row.topic == name)
         return list(islice(filed, max(window, 0)))[::-1]
 
-    def scan(self, keep: Callable[[Row], object]) -> Iterator[Row]:
+    def _scan(self, keep: Callable[[Row], object]) -> Iterator[Row]:
         """Every row that the reader may see and `keep` accepts, newest first, as it was posted.
 
         `keep` runs first, as it is the cheaper test, and so must keep nothing that it is shown.

@@ -50,11 +50,6 @@ class Message:
     hop: int | None = None
     refused: str = ""
 
-    @property
-    def overrun(self) -> int:
-        """How many characters it runs past the brevity budget. Nothing is cut."""
-        return max(0, len(self.text) - BREVITY)
-
 
 @attrs.frozen
 class Refiled:
@@ -93,7 +88,7 @@ class Summons:
     referred: bool = False
 
     @property
-    def crosses(self) -> bool:
+    def _crosses(self) -> bool:
         """Whether it carries `source` to another desk, and so stands for it there as a row."""
         return self.leg in ("forward", "return")
 

@@ -88,7 +88,7 @@ class Directory:
                 weights[member] = 0 if member in deferred else min(weight, MAX_WEIGHT)
         return weights
 
-    def knower(
+    def _knower(
         self, transcript: Transcript, standings: Sequence[Standing], affinities: Affinities
     ) -> str | None:
         """The member who earns the `knows` bonus, if any does."""

@@ -40,12 +40,12 @@ class Market:
         """The offer of every member whose urge reaches its threshold, in desk order."""
         cap = self.repetition_cap
         saturated = {s.topic for s in standings if cap and len(s.supporters) >= cap}
-        common = self.salience.total(transcript, saturated, {})
+        common = self.salience._total(transcript, saturated, {})
 
         most = max([len(standing.supporters) for standing in standings], default=0)
         leaders = [s for s in standings if most and len(s.supporters) == most]
         partisans = {name for standing in leaders for name in standing.supporters}
-        knower = self.directory and self.directory.knower(transcript, standings, self.affinities)
+        knower = self.directory and self.directory._knower(transcript, standings, self.affinities)
         shares = _shares(transcript.members, window, standings)
         limit = sum(shares.values()) * self.dominance_cap
         dominant = {member for member, share in shares.items() if share * 100 > limit}
@@ -63,7 +63,7 @@ class Market:
             else:
                 reason = "quiet" if member == quietest else "salience"
             own = self.affinities.get(member)
-            urge = self.salience.total(transcript, saturated, own) if own else common
+            urge = self.salience._total(transcript, saturated, own) if own else common
             urge += BONUSES[reason] - (DOMINANCE_PENALTY if member in dominant else 0)
             spoken = turns.get(member, 0)
             threshold = FATIGUE * spoken - REST * (spent - spoken)

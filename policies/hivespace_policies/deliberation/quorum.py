@@ -57,7 +57,7 @@ class Quorum:
                 Standing(
                     topic,
                     tuple(supporters),
-                    score=sum([move.trace.importance for move in heard]),
+                    score=sum([move.trace._importance for move in heard]),
                     carries=len(supporters) >= self.threshold and not vetoed,
                     entries=tuple({move.seq: None for move in pleas}),
                     silenced=tuple(silenced),

@@ -29,9 +29,9 @@ class Salience:
 
     def _lasting(self, kind: type[Trace], affinity: int = NEUTRAL) -> int:
         """The part of a trace's salience that never decays. Importances are whole tens."""
-        return self.importance * kind.importance // 10 + self.relevance * min(affinity, 100)
+        return self.importance * kind._importance // 10 + self.relevance * min(affinity, 100)
 
-    def total(
+    def _total(
         self, transcript: Transcript, saturated: Collection[str], affinities: Mapping[str, int]
     ) -> int:
         """The sum over the whole episode, leaving out support for the `saturated` topics.

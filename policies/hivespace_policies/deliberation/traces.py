@@ -41,7 +41,7 @@ def _check_target(trace: "Trace", field: "attrs.Attribute[Any]", target: Any) ->
 
 
 def _check_needed(trace: "Trace", field: "attrs.Attribute[Any]", value: Any) -> None:
-    if field.name in trace.needs and not value:
+    if field.name in trace._needs and not value:
         raise BadInput(f"a {type(trace).__name__} needs its `{field.name}`")
 
 
@@ -59,8 +59,8 @@ class Trace:
     target: int | None = attrs.field(default=None, kw_only=True, validator=_check_target)
     text: str = attrs.field(default="", kw_only=True)
 
-    importance: ClassVar[int] = 0
-    needs: ClassVar[tuple[str, ...]] = ()
+    _importance: ClassVar[int] = 0
+    _needs: ClassVar[tuple[str, ...]] = ()
 
     def __str__(self) -> str:
         """The line that means the same."""
@@ -78,58 +78,58 @@ class Trace:
 class Commit(Trace):
     """Records the decision, once the topic has a quorum."""
 
-    importance = 1000
+    _importance = 1000
 
 
 @attrs.frozen
 class Propose(Trace):
     """Opens an option and backs it."""
 
-    importance = 900
+    _importance = 900
 
 
 @attrs.frozen
 class Refute(Trace):
     """Attacks an option, and withdraws the author's own backing for it."""
 
-    importance = 850
-    needs = ("topic", "cites")
+    _importance = 850
+    _needs = ("topic", "cites")
 
 
 @attrs.frozen
 class Object(Trace):
     """Attacks the entry `target`, which silences its author on what that entry advocates."""
 
-    importance = 800
+    _importance = 800
 
 
 @attrs.frozen
 class Evidence(Trace):
     """States a fact for others to cite."""
 
-    importance = 600
+    _importance = 600
 
 
 @attrs.frozen
 class Support(Trace):
     """Backs an option. By default it counts only if it cites something."""
 
-    importance = 500
+    _importance = 500
 
 
 @attrs.frozen
 class Question(Trace):
     """Asks. Whoever it cites or targets moves up the queue for the floor."""
 
-    importance = 300
+    _importance = 300
 
 
 @attrs.frozen
 class Defer(Trace):
     """Abstains on a topic that somebody else knows better."""
 
-    importance = 200
-    needs = ("topic",)
+    _importance = 200
+    _needs = ("topic",)
 
 
 @attrs.frozen
@@ -141,7 +141,7 @@ class Ack(Trace):
 class Supersede(Trace):
     """Takes the cited entries out of the standings: one's own, or for a person anybody's."""
 
-    needs = ("cites",)
+    _needs = ("cites",)
 
 
 @attrs.frozen
@@ -155,7 +155,7 @@ class Estimate(Trace):
     score: float = attrs.field(kw_only=True, validator=_check_score)
     source: str | None = attrs.field(default=None, kw_only=True)
 
-    needs = ("topic",)
+    _needs = ("topic",)
 
 
 @attrs.frozen
@@ -164,7 +164,7 @@ class RuleOut(Trace):
 
     source: str | None = attrs.field(default=None, kw_only=True)
 
-    needs = ("topic",)
+    _needs = ("topic",)
 
 
 KINDS: tuple[type[Trace], ...] = (

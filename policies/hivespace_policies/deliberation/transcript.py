@@ -134,7 +134,7 @@ def _checked(trace: Trace, seq: int) -> Trace:
     real = tuple([cited for cited in trace.cites if 0 < cited < seq])
     if len(real) == len(trace.cites):
         return trace
-    if not real and "cites" in trace.needs:
+    if not real and "cites" in trace._needs:
         return Trace(text=trace.text)  # means nothing, as its line would without the citation
     return attrs.evolve(trace, cites=real)
 

@@ -1,7 +1,8 @@
+import attrs
 import pytest
 
-from hivespace import BadInput
-from hivespace_policies.conversation import Desk, Person, Place, Roster
+from hivespace import BadInput, Team
+from hivespace_policies.conversation import Conversation, Desk, Person, Place, Roster, find_mentions
 
 
 @pytest.mark.parametrize(
@@ -48,13 +49,27 @@ def test_a_desk_is_found_by_exact_id_before_exact_name():
         roster.desk("Legal")
 
 
+def seated(*desks, **seats):
+    """The roster of a conversation whose members are added in the order given."""
+    team = Team(desks=["a", "z"])
+    talk = Conversation(team, desks=desks)
+    for name, desk in seats.items():
+        talk.add(lambda turn, row: None, name=name, desk=desk)
+    return talk.roster(team.run().board)
+
+
 def test_declared_desks_precede_added_ones():
-    assert [d.id for d in Roster(desks=[Desk("z")]).add_desk(Desk("a")).desks] == ["z", "a"]
+    assert [desk.id for desk in seated(Desk("z"), x="a").desks] == ["z", "a"]
 
 
 def test_members_are_founders_then_additions_once_each_without_retirees():
-    roster = Roster(list("abcd"), desks=[Desk("k", members=["c", "b", "d"])], retired=["b"])
-    assert roster.add_member("k", "a").add_member("k", "c").members("k") == ("c", "d", "a")
+    roster = seated(Desk("z", members=["c", "b", "d", "c"]), a="z", b="z", c="z", d="a")
+    assert attrs.evolve(roster, retired=["b"]).members("z") == ("c", "d", "a")
+
+
+def test_a_member_who_joins_an_ordered_desk_comes_last():
+    roster = seated(Desk("z", members=["b", "c"], order=["c", "b"]), a="z", b="z", c="z")
+    assert roster.members("z") == ("c", "b", "a")
 
 
 def test_an_explicit_order_picks_the_lead():
@@ -65,4 +80,5 @@ def test_an_explicit_order_picks_the_lead():
 def test_slugs_that_collide_take_the_first_free_number():
     labels = ["Ann Lee", "ann_lee_2", "ANN-LEE!"]
     roster = Roster(people=[Person(str(n), label) for n, label in enumerate(labels)])
-    assert list(roster.slugs.values()) == ["ann_lee", "ann_lee_2", "ann_lee_3"]
+    found = find_mentions("@ann_lee @ann_lee_2 @ann_lee_3", roster)
+    assert [mention.target.id for mention in found] == ["0", "1", "2"]

@@ -83,7 +83,6 @@ def test_a_typed_pin_is_its_directives_twin():
 
 def test_an_overrun_is_reported_and_never_cut():
     room = Room({"sam": ["x" * 650]}).run("go")
-    assert room.last().value.overrun == 50
     context = build_context(room.board, place=Place("support"), reader="sam")
     assert context.text.endswith("50 characters over the brevity budget] " + "x" * 650)
 
