@@ -17,6 +17,7 @@ from hivespace_policies.conversation.values import (
     Artifact,
     Message,
     Pin,
+    ReadMark,
     Refiled,
     Summons,
     Undelivered,
@@ -56,20 +57,25 @@ class Log:
     pins: dict[str, Pinboard] = attrs.Factory(lambda: defaultdict(Pinboard))
     # The rows that somebody said there, and so might start a turn, by desk.
     said: dict[str, list[int]] = attrs.Factory(lambda: defaultdict(list))
+    # How far each reader has read, and the row that each summons on the board gave its member.
+    _positions: dict[tuple[str, Place], int] = attrs.Factory(dict)
+    _summoned_to: dict[int, int] = attrs.Factory(dict)
     _writing: tuple[object, ...] = ()
     _written: list[tuple[int, str]] = attrs.Factory(list)
 
-    def add(self, row: Row) -> None:
+    def add(self, row: Row, cause: int = 0) -> None:
+        """`cause` is the entry that woke the row's author."""
         if not row.text.strip():
             return
         root = self.rows.get(row.parent or 0)
         if root is None or root.desk != row.desk:
             root = None  # its parent is a task, say, which no conversation shows
         topic, parent = row.topic or self._inherited_topic(root), root.seq if root else None
-        if (topic, parent) != (row.topic, row.parent):
-            row = attrs.evolve(row, topic=topic, parent=parent)
+        place = Place(row.desk, parent)
+        read = row.read_through if row.via else self._read_through(row, place, cause)
+        if (topic, parent, read) != (row.topic, row.parent, row.read_through):
+            row = attrs.evolve(row, topic=topic, parent=parent, read_through=read)
         self.rows[row.seq] = row
-        place = row.place
         siblings = self.places[place]
         if root is None or (root.parent is None and not siblings.seqs):
             self.channels[place.desk].add(row)
@@ -82,6 +88,14 @@ class Log:
             self._track_asides(row, place.desk)
             for pin in read_pins(row.text, row.seq):
                 self._pin(row, pin)
+
+    def _read_through(self, row: Row, place: Place, cause: int) -> int:
+        """The author's read position, or the row of this conversation that woke it if later."""
+        read = max(row.read_through, self._positions.get((row.author, place), 0))
+        given = self.rows.get(self._summoned_to.get(cause, cause))
+        if given and (given.seq == place.thread or given.place == place):
+            return max(read, given.seq)
+        return read
 
     def _pin(self, by: Row, pin: Pin) -> None:
         self.pins[by.place.desk].add(by.seq, by.author, by.participants, pin)
@@ -104,7 +118,10 @@ class Log:
 
     def take(self, entry: Entry[Any]) -> "Log":
         """The reducer: add what one entry means."""
-        value = value_of(entry)
+        value, cause = value_of(entry), entry.cites[0] if entry.cites else 0
+        if isinstance(value, ReadMark):
+            self._positions[value.reader, Place(value.desk, value.thread)] = value.through
+            return self
         row = Row(
             entry.seq,
             entry.author,
@@ -117,7 +134,7 @@ class Log:
         )
         if isinstance(value, Message):
             said = {name: getattr(value, name) for name in _COPIED}
-            self.add(attrs.evolve(row, **said))
+            self.add(attrs.evolve(row, **said), cause)
         elif isinstance(value, Refiled):
             self._refile(row, value)
         elif isinstance(value, Pin):
@@ -127,10 +144,10 @@ class Log:
         elif isinstance(value, Artifact):
             self._feed_through(row, value)
         elif isinstance(value, BadInput):
-            text = f"posted a {entry.kind} that cannot be read: {value}"
+            text = f"posted an unreadable {entry.kind}: {value}"
             self.add(attrs.evolve(row, text=text, role="system", supersedes=None))
         else:
-            self.add(row)
+            self.add(row, cause)
         return self
 
     def _refile(self, by: Row, move: Refiled) -> None:
@@ -143,6 +160,8 @@ class Log:
             earlier.append((by.seq, move.topic))
 
     def _relay(self, row: Row, relay: Summons | Undelivered) -> None:
+        if isinstance(relay, Summons) and not relay._crosses:
+            self._summoned_to[row.seq] = relay.source
         source = self.rows.get(relay.source)
         if source is None or source.audience is not None:
             return
@@ -171,6 +190,6 @@ class Log:
 
 
 _COPIED = ("text", "topic", "to", "value_at", "refused")
-_READ = [Message, str, Refiled, Pin, Summons, Undelivered, Artifact]
+_READ = [Message, str, Refiled, Pin, Summons, Undelivered, Artifact, ReadMark]
 
 LOG: Fold[Log] = Fold(_READ, Log, Log.take, private=True)

@@ -18,7 +18,7 @@ from hivespace_policies.conversation.briefing import briefing
 from hivespace_policies.conversation.dispatch import DispatchRules, Place, Reach
 from hivespace_policies.conversation.log import LOG
 from hivespace_policies.conversation.member import Member
-from hivespace_policies.conversation.reading import place_of, read_position, summons_of
+from hivespace_policies.conversation.reading import place_of, summons_of
 from hivespace_policies.conversation.responders import Selector
 from hivespace_policies.conversation.roster import GENERAL, Agent, Desk, Person, Roster
 from hivespace_policies.conversation.routing import Routing
@@ -154,7 +154,6 @@ class Conversation:
             topic,
             to or aside or (),
             value_at=beside,
-            read_through=max(read_position(turn, turn.actor, place), asked.seq if asked else 0),
             hop=summons.hop if summons else None,
             refused=heard.refused,
         )

@@ -17,7 +17,8 @@ Role = Literal["operator", "person", "agent", "system"]
 class Row:
     """A message, or a line that the system wrote about `author`'s turn.
 
-    `via` is the desk where a relayed message was first said.
+    `via` is the desk where a relayed message was first said. `read_through` is the latest row of
+    the conversation that the author had been given when it spoke.
     """
 
     seq: int
@@ -34,6 +35,7 @@ class Row:
     refused: str = ""
     supersedes: int | None = None
     superseded_by: int | None = None
+    read_through: int = 0
 
     @property
     def place(self) -> Place:

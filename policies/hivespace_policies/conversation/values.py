@@ -37,8 +37,8 @@ class Message:
 
     `topic` is what it is about and `to` whom it is for. `mentions`, if given, replaces those in
     the text. `Conversation.say` fills in the rest: the entry that holds the value riding beside
-    the prose; how far the author had read; the hop of the turn that said it; and, for an aside
-    that was kept from its addressees, why.
+    the prose; the hop of the turn that said it; and, for an aside that was kept from its
+    addressees, why.
     """
 
     text: str
@@ -46,7 +46,6 @@ class Message:
     to: tuple[str, ...] = attrs.field(default=(), converter=names_of)
     mentions: tuple[Mention, ...] | None = None
     value_at: int | None = None
-    read_through: int = 0
     hop: int | None = None
     refused: str = ""
 

@@ -83,7 +83,7 @@ def test_a_malformed_post_of_a_class_that_only_a_fold_names_becomes_a_system_row
     room = Room({"sam": ["hello"]}).run(journal=journal)
     assert room.channel()[1:] == [("operator", "hi"), ("sam", "hello")]
     note = transcript(room.board).row(1)
-    assert note.role == "system" and f"{kind} that cannot be read" in note.text
+    assert note.role == "system" and note.text.startswith(f"posted an unreadable {kind}: ")
 
 
 def test_mutual_mentions_stop_at_the_hop_limit_and_the_desk_is_told():

@@ -57,15 +57,49 @@ def test_a_value_rides_beside_the_prose_for_the_same_readers():
     assert (beside.value, beside.audience) == (Price(5), ("kim",))
 
 
-def test_a_message_records_how_far_its_author_had_read():
+WAYS_TO_SPEAK = pytest.mark.parametrize(
+    "speak",
+    [
+        pytest.param(lambda turn, text: text, id="returned"),
+        pytest.param(lambda turn, text: turn.post(text) and None, id="a posted string"),
+        pytest.param(lambda turn, text: turn.post(Message(text)) and None, id="a posted message"),
+    ],
+)
+
+
+def read_by(room, author, desk="support"):
+    rows = transcript(room.board).channel(desk)
+    return [row.read_through for row in rows if row.author == author]
+
+
+@WAYS_TO_SPEAK
+def test_a_row_records_how_far_its_author_had_read(speak):
     async def line(turn, row):
         build_context(turn)
         await turn.sleep(10)
-        return "late"
+        return speak(turn, "late")
 
     room = Room({"sam": [line], "kim": ["meanwhile"]}).run("1", "@kim 2")
-    assert (room.last().value.text, room.last().value.read_through) == ("late", 2)
+    assert (room.channel()[-1], read_by(room, "sam")) == (("sam", "late"), [2])
     assert unread(room.board, "sam") == {Place("support"): 1}
+
+
+@WAYS_TO_SPEAK
+def test_a_member_has_read_the_row_that_it_answers_even_one_that_queued(speak):
+    async def line(turn, row):
+        await turn.sleep(10)
+        return speak(turn, "done")
+
+    assert read_by(Room({"sam": [line, line]}).run("1", "2"), "sam") == [1, 2]
+
+
+def test_what_was_read_in_one_conversation_does_not_count_in_another():
+    room = Room({"sam": ["@#legal ok?", "done"], "lee": ["yes"]}, reach="desks").run("go")
+    (question, _), (*_, answer, _) = map(transcript(room.board).channel, ("legal", "support"))
+    assert read_by(room, "lee", "legal") == [question.seq]
+    assert read_by(room, "sam") == [1, answer.seq]
+    aloof = doing(lambda talk, turn: talk.say(turn, "x", place=Place("tax")))
+    assert read_by(aloof, "sam", "tax") == [0]
 
 
 def test_a_message_is_refiled_by_a_new_record():
