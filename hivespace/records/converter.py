@@ -8,6 +8,7 @@ from uuid import UUID
 
 from cattrs.preconf.json import make_converter
 
+from hivespace.records.atoms import MICROSECOND
 from hivespace.records.canonical import encode
 from hivespace.records.limits import is_model
 
@@ -23,9 +24,8 @@ converter = make_converter(
 for _cls in (Decimal, UUID):
     converter.register_unstructure_hook(_cls, str)
     converter.register_structure_hook(_cls, lambda text, cls: cls(text))
-_MICROSECOND = timedelta(microseconds=1)
-converter.register_unstructure_hook(timedelta, lambda span: span // _MICROSECOND)
-converter.register_structure_hook(timedelta, lambda micros, _: micros * _MICROSECOND)
+converter.register_unstructure_hook(timedelta, lambda span: span // MICROSECOND)
+converter.register_structure_hook(timedelta, lambda micros, _: micros * MICROSECOND)
 
 
 def structure(data: Any, cls: Any) -> Any:

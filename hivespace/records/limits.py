@@ -3,6 +3,8 @@
 import enum
 import inspect
 import math
+import numbers
+import sys
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
@@ -20,14 +22,21 @@ MAX_SECONDS = 1e12
 
 SCALARS = frozenset({str, int, float, bool, type(None)})
 
+_LARGEST = sys.float_info.max
+# The abstract classes take in NumPy's numbers, and are slow to test, so they come last.
+_INTEGRAL = (int, numbers.Integral)
+_REAL = (int, float, numbers.Real)
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 def micros(seconds: float, what: str) -> int:
     """A duration from the API, as the integer microseconds that the core counts in."""
-    if not isinstance(seconds, (int, float)) or not 0 <= seconds <= MAX_SECONDS:
-        raise BadInput(f"{what} must be between 0 and {MAX_SECONDS:g} seconds, not {seconds!r}")
-    return round(seconds * 1_000_000)
+    if not isinstance(seconds, _REAL) or not 0 <= seconds <= MAX_SECONDS:
+        raise BadInput(
+            f"{what} must be between 0 and {MAX_SECONDS:g} seconds, not {_shown(seconds)}"
+        )
+    return seconds * 1_000_000 if type(seconds) is int else round(float(seconds) * 1_000_000)
 
 
 def optional_micros(seconds: float | None, what: str) -> int | None:
@@ -36,18 +45,24 @@ def optional_micros(seconds: float | None, what: str) -> int | None:
 
 def finite(number: float, what: str) -> float:
     """A plain int or float that JSON can hold and that sorts."""
-    if isinstance(number, int):
-        return int(number)
-    if isinstance(number, float) and math.isfinite(number):
+    if type(number) is not float and isinstance(number, _INTEGRAL):
+        if abs(integer := int(number)) <= _LARGEST:
+            return integer
+    elif isinstance(number, _REAL) and math.isfinite(number):
         return float(number)
-    raise BadInput(f"{what} must be a finite number, not {number!r}")
+    raise BadInput(f"{what} must be a finite number, not {_shown(number)}")
 
 
-def whole(number: int, what: str, least: int, most: float = math.inf) -> int:
-    if type(number) is not int or not least <= number <= most:
-        top = "" if most == math.inf else f" to {most:,}"
-        raise BadInput(f"{what} must be a whole number from {least}{top}, not {number!r}")
-    return number
+def whole(number: int, what: str, least: int, most: float = _LARGEST) -> int:
+    if type(number) is bool or not isinstance(number, _INTEGRAL) or not least <= number <= most:
+        top = "" if most == _LARGEST else f" to {most:,}"
+        raise BadInput(f"{what} must be a whole number from {least}{top}, not {_shown(number)}")
+    return int(number)
+
+
+def _shown(number: Any) -> str:
+    huge = isinstance(number, int) and abs(number) > _LARGEST  # it may have no repr
+    return "one of over 308 digits" if huge else f"{number!r:.80}"
 
 
 def checked_name(name: str, what: str) -> str:

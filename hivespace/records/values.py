@@ -4,11 +4,10 @@ Loading never imports and never unpickles. A reader builds only the classes that
 about; any other kind reads as `Raw`.
 """
 
-import binascii
 import datetime
 import enum
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
@@ -37,6 +36,16 @@ class Raw:
 
     kind: str
     data: Any
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name.startswith("_") or name in ("kind", "data"):
+                raise AttributeError(name)
+            raise AttributeError(
+                f"this {self.kind} reads as Raw, which has no {name!r}, because its class is not "
+                f"known here; name it in a pattern, in expect= or in types=[{self.kind}]"
+            )
 
 
 class Packed:
@@ -159,7 +168,9 @@ class Kinds:
             raise BadInput(f"{encode(data):.200} is not a {kind}")
         try:
             return self.pack(self.unpack(kind, data))
-        except (LookupError, TypeError) as error:
+        except BadInput:
+            raise
+        except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError) as error:
             raise BadInput(f"{encode(data):.200} is not a {kind}") from error
 
     def unpack(self, kind: str, data: Any) -> Any:
@@ -210,7 +221,8 @@ class Kinds:
         if returned != value:
             raise BadInput(
                 f"this {name} would not come back equal from the journal: {value!r:.200} would "
-                f"read as {returned!r:.200}. Give each field the type of what it holds"
+                f"read as {returned!r:.200}. Give each field the type of what it holds, and "
+                "each class an `==` that compares its fields"
             )
         return data, len(text)
 
@@ -235,16 +247,15 @@ class Kinds:
             return {TAG: "tuple", "data": [self._tag(item) for item in value]}
         if kind in (set, frozenset):
             return {TAG: kind.__name__, "data": sorted(map(self._tag, value), key=encode)}
-        if kind is bytes:
-            return {TAG: "bytes", "data": binascii.b2a_base64(value, newline=False).decode()}
-        if kind in (datetime.datetime, datetime.date):
-            return {TAG: kind.__name__, "data": value.isoformat()}
         if isinstance(value, dict):
             if TAG not in value and all(type(key) is str for key in value):
                 if list(value) == sorted(value):  # else the encoder would lose the order
                     return {key: self._tag(item) for key, item in value.items()}
             return {TAG: "dict", "data": [[self._tag(k), self._tag(v)] for k, v in value.items()]}
-        raise TypeError(f"{kind.__name__} has no JSON form")
+        from hivespace.records.atoms import scalar_of
+
+        tag, scalar = scalar_of(value)
+        return scalar if tag is None else {TAG: tag, "data": scalar}
 
     def untag(self, data: Any) -> Any:
         if type(data) is list:
@@ -256,7 +267,11 @@ class Kinds:
             return {key: self.untag(item) for key, item in data.items()}
         if tag == "value":
             return self.unpack(data["kind"], inner)
-        return _BUILDERS[tag](self.untag(inner))
+        if tag in _CONTAINERS:
+            return _CONTAINERS[tag](self.untag(inner))
+        from hivespace.records.atoms import atom_from
+
+        return atom_from(tag, inner)
 
     def learn_near(self, data: Any, fn: Callable[..., Any]) -> None:
         """Find the classes that a recorded result names among those that `fn` can see.
@@ -270,15 +285,7 @@ class Kinds:
                     self.learn(cls)
 
 
-_BUILDERS: dict[str, Callable[[Any], Any]] = {
-    "tuple": tuple,
-    "set": set,
-    "frozenset": frozenset,
-    "dict": dict,
-    "bytes": binascii.a2b_base64,
-    "datetime": datetime.datetime.fromisoformat,
-    "date": datetime.date.fromisoformat,
-}
+_CONTAINERS: dict[str, type] = {cls.__name__: cls for cls in (tuple, set, frozenset, dict)}
 
 
 def _kinds_in(data: Any) -> Iterable[str]:

@@ -1,9 +1,11 @@
 import dataclasses
 import datetime
 import enum
+from pathlib import Path
 from typing import Generic, TypeVar
 
 import attrs
+import numpy
 import pydantic
 import pytest
 from hypothesis import given
@@ -116,6 +118,12 @@ RESULTS = st.recursive(
     | st.text()
     | st.binary()
     | st.dates()
+    | st.datetimes()
+    | st.times()
+    | st.timedeltas()
+    | st.decimals(allow_nan=False)
+    | st.uuids()
+    | st.sampled_from([Path("a b/c.md"), Path("/"), Path()])
     | st.builds(Task, st.text(), st.integers()),
     lambda inner: (
         st.lists(inner)
@@ -152,6 +160,49 @@ def test_a_value_posted_as_raw_data_is_the_same_entry(pair):
     )
     assert values(again.board.observe()) == [entry.value] == [pair]
     assert again.digest == outcome.digest
+
+
+def test_numpys_numbers_count_as_pythons():
+    def digest(real, whole):
+        team = Team()
+
+        @team.actor(claims=str, copies=whole(2), bid=lambda view, entry: real(0.5))
+        async def worker(turn, _):
+            got = await turn.work(lambda: [real(1.5), whole(2)], duration=real(0.25))
+            assert list(map(type, got)) == [float, int]
+            turn.spend(tokens=whole(7))
+            turn.post((real(1.5), whole(2)), priority=whole(3), credibility=real(0.5))
+
+        return team.run("x", simulate=True, on_error="raise").digest
+
+    assert digest(numpy.float32, numpy.int64) == digest(float, int)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda turn, n: turn.post("x", priority=n),
+        lambda turn, n: turn.post("x", credibility=-n),
+        lambda turn, n: turn.spend(tokens=n),
+        lambda turn, n: turn.sleep(n),
+    ],
+)
+def test_a_number_too_large_to_store_fails_only_its_turn(use):
+    team = Team()
+    team.add(lambda turn: use(turn, 10**5000), name="worker", start=True, max_attempts=1)
+    assert "not one of over 308 digits" in team.run(simulate=True).failures[0].message
+
+
+@pytest.mark.parametrize("tag", ["decimal", "uuid", "date", "timedelta", "set", "nonesuch"])
+@pytest.mark.parametrize("data", [None, [[1]]])
+def test_a_raw_tuple_whose_tag_does_not_fit_is_refused(tag, data):
+    with pytest.raises(BadInput, match="is not a tuple"):
+        Team().run(Raw("tuple", [{"$": tag, "data": data}]), simulate=True)
+
+
+def test_a_raw_value_says_how_to_get_its_class():
+    with pytest.raises(AttributeError, match=r"class is not known here.*types=\[Task\]"):
+        _ = Raw("Task", {"name": "x"}).name
 
 
 def test_a_result_that_cannot_be_journaled_fails_the_work():
