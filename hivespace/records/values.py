@@ -77,13 +77,12 @@ class Packed:
 
     def _lacks_a_class(self) -> bool:
         """Whether it holds a value of a kind that is not known."""
-        if self.kind == PROPOSAL:
-            held: Iterable[str] = [self.data["kind"], *_kinds_in(self.data["data"])]
-        elif self.kind == "tuple" and not SCALARS.issuperset(map(type, self.data)):
-            held = _kinds_in(self.data)
-        else:
-            return False
-        return any(kind not in self._kinds.classes for kind in held)
+        kind, data, known = self.kind, self.data, self._kinds.classes
+        if kind == PROPOSAL:
+            kind, data = data["kind"], data["data"]
+        if kind != "tuple" or SCALARS.issuperset(map(type, data)):
+            return kind not in known
+        return any(held not in known for held in _kinds_in(data))
 
     def read(self) -> Any:
         """The value: shared if nothing in it can change, else a fresh copy."""
@@ -239,6 +238,8 @@ class Kinds:
         kind = type(value)
         if kind in SCALARS:
             return value
+        if kind is Raw:
+            return {TAG: "value", "kind": checked_name(value.kind, "a kind"), "data": value.data}
         if is_value_class(kind):
             return {TAG: "value", "kind": self.learn(kind), "data": self._data_of(value)}
         if kind is list:

@@ -61,6 +61,18 @@ def test_a_pattern_by_name_matches_the_stored_data_once_the_class_is_known():
         match("Paint", colour=Colour.RED)
 
 
+@pytest.mark.anyio
+async def test_a_running_hive_takes_a_tuple_that_holds_a_class_it_does_not_know(path):
+    def outside():
+        with connect(path) as remote:
+            remote.post(("job", RED))
+
+    async with open_hive(Team(), path) as hive:
+        await anyio.to_thread.run_sync(outside)
+        assert values(hive.observe()) == [("job", Raw("Paint", {"colour": "red"}))]
+        assert values(hive.observe(("job", Paint))) == [("job", RED)]
+
+
 def reading_team():
     team = Team()
 
