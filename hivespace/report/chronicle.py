@@ -4,7 +4,7 @@ It folds the journal with the scheduler's own ledger and notes what each change 
 knows no rule of the scheduler. Events are only ever added: a later batch never corrects an earlier.
 
 Each event is stamped with `time` (seconds since the hive began) and `turn` (the latest turn), and
-with `between` unless that turn itself did it.
+with `between`, its record's position, unless that turn itself did it.
 """
 
 from collections import defaultdict
@@ -27,7 +27,7 @@ from hivespace.scheduler.record import turn_in
 
 Batch = dict[str, list[Event]]
 _BATCH_BYTES = 1_000_000  # of journal
-_NOTICED = frozenset({"join", "retire", "close", "away", "rearm"})
+_SEATING = frozenset({"team", "join", "retire", "away"})  # news only once the run is under way
 
 
 class Chronicle:
@@ -40,6 +40,7 @@ class Chronicle:
         self._turn: Event = {}
         self._moves: list[tuple[int, str]] = []
         self._holders: dict[int, Claim] = {}
+        self._missed: int | None = None  # the entry that the next move frees or fails
         self._failures = 0
 
     @property
@@ -141,9 +142,17 @@ class Chronicle:
             failure = attrs.asdict(ledger.failures[-1])
             turn = failure.pop("turn")
             self._tell("failures", failure | {"of": turn if name == "abort" else None})
-        elif name in _NOTICED and (ledger.turns or name == "close"):
-            closed = {"closes": change[1], "why": change[2]} if name == "close" else {}
-            self._tell("notices", {"text": narrate(change), **closed})
+        elif name == "miss":
+            self._missed = change[1]
+        elif name == "close":
+            self._tell("notices", {"text": narrate(change), "closes": change[1], "why": change[2]})
+        elif name == "rearm":
+            activation = ledger.activations[change[1]]
+            whose = f"{activation.seat.name} waits for {activation.waits[change[2]].describe()}"
+            text = f"since turn {activation.turn}, {whose}; its time limits run from now"
+            self._tell("notices", {"text": text})
+        elif name == "checked" or (name in _SEATING and ledger.turns):
+            self._tell("notices", {"text": narrate(change)})
         if self._moves:
             self._tell_moves()
 
@@ -162,6 +171,8 @@ class Chronicle:
                 move["actor"] = claim.seat.name
                 if how == "claim" and claim.activation is not None:
                     move["activation"] = claim.activation.id
+            if seq == self._missed:
+                move["missed"], self._missed = True, None
             if seq in ledger.board.reasons:
                 move["why"] = ledger.board.reasons[seq]
             self._tell("moves", move)
@@ -171,7 +182,7 @@ class Chronicle:
         ledger = self._ledger
         event["turn"], event["time"] = ledger.turns, (ledger.now - ledger.began) / 1e6
         if self._between:
-            event["between"] = True
+            event["between"] = ledger.position + 1
         self._batch[subject].append(event)
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from hivespace.explain.turn import decision
+from hivespace.records.approval import APPROVAL, PROPOSAL
 from hivespace.records.chain import Change
 from hivespace.records.values import TAG
 from hivespace.report.fields import Fields, fields_of, text_of, untagged
@@ -12,12 +13,19 @@ from hivespace.scheduler.ledger import Ledger
 
 Event = dict[str, Any]
 _MOST_RIVALS = 8
+_BARE = ("str", "tuple")
 
 
 def entry_event(change: Change) -> Event:
     _, seq, desk, level, author, kind, data, cites, *extra = change
     event = {"seq": seq, "desk": desk, "level": level, "author": author, "kind": kind}
-    event.update(*extra, fields=fields_of(data), cites=cites)
+    if kind == PROPOSAL:
+        event["title"] = "Proposal" + (f" of {data['kind']}" if data["kind"] not in _BARE else "")
+        kind, data = data["kind"], data["data"]
+    elif kind == APPROVAL:
+        event.update(title="Approval", verdict="allowed" if data["allowed"] else "denied")
+        data = {name: data[name] for name in ("note", "scope", "ttl") if data[name]}
+    event.update(*extra, fields=fields_of(untagged(data) if kind == "tuple" else data), cites=cites)
     return event
 
 

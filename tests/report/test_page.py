@@ -1,5 +1,6 @@
 """The page, as a reader uses it in a browser."""
 
+import datetime
 import re
 
 import pytest
@@ -7,9 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
-from hivespace import Close, Grant, Hide, Raw, Team, Wait, read_journal
+from hivespace import Approval, Close, Grant, Hide, Raw, Team, Wait, connect, read_journal
 from hivespace.cli import load_team
 from hivespace_actors.chat import Chat, ModelCall
+from tests.journal.server import eventually
 from tests.needs import ROOT
 from tests.report.browser import settle
 from tests.report.teams import Topic, parrot, research, unruly
@@ -152,6 +154,98 @@ def test_a_run_that_went_wrong_opens_at_its_last_failure(show):
     leftovers = ["choosy declined it", "attempt 2: ZeroDivisionError", "nobody wants this"]
     expect(page.locator(".leftovers section")).to_contain_text(leftovers)
     expect(section(page, "Failure")).to_contain_text("return 1 / 0")
+
+
+def test_a_rejected_entry_says_so_and_why(show, tmp_path):
+    team, journal = research(), tmp_path / "run.db"
+    team.run(journal=journal)
+    with connect(journal) as remote:
+        remote.post(Raw("Topic", {"misspelt": 1}), desk="research")
+    page = show(team.run(journal=journal), "#entry=1")
+    assert cards(page) == {1: "failed"}
+    expect(page.locator(".life li").last).to_contain_text(re.compile("rejected: .*does not fit"))
+
+
+def test_a_bid_that_raises_is_shown_with_its_traceback(show):
+    team = parrot()
+    team.add(lambda turn, said: None, name="clumsy", observes=str, bid=lambda *_: {}["price"])
+    page = show(team.run("hello", simulate=True))
+    expect(page.locator(".leftovers p").last).to_contain_text("at the start clumsy on #1: KeyError")
+    expect(page.locator("#inspector h2")).to_have_text("Turn 1 parrot")
+    page.locator(".leftovers").get_by_role("link", name="at the start").click()
+    expect(section(page, "Failures outside a turn")).to_contain_text('{}["price"]')
+
+
+def test_an_outside_holders_lapse_is_told_in_order_and_apart_from_a_release(show, tmp_path):
+    team, journal = Team(types=[Topic]), tmp_path / "run.db"
+    team.run(Topic("a"), journal=journal)
+    with connect(journal) as remote:
+        guest = remote.join("guest")
+        guest.claim(Topic, lease=0.001)
+        guest.release(eventually(lambda: guest.claim(Topic), "the lease to run out"))
+    life = [
+        "posted by operator",
+        "claimed by guest, from another process",
+        "guest failed with LeaseExpired",
+        "open again, after a failed attempt by guest",
+        "claimed by guest, from another process",
+        "released by guest",
+    ]
+    page = show(team.run(journal=journal), "#entry=1")
+    expect(page.locator(".life li > :last-child")).to_have_text(life)
+
+
+def test_a_bid_that_fell_and_limits_that_start_again_are_told(show, tmp_path):
+    team, journal = Team(), tmp_path / "run.db"
+
+    @team.actor(claims=str, copies=2, bid=lambda view, entry: 5 - view.turns)
+    async def tiring(turn, said):
+        await turn.work(len, said.value, timeout=600)
+
+    team.run("a", "b", journal=journal, until=lambda view: view.turns == 2)
+    page = show(team.run(journal=journal), "#turn=1")
+    expect(section(page, "Before the next turn")).to_contain_text("tiring for #2 is checked again")
+    page.keyboard.press("ArrowRight")
+    told = "since turn 2, tiring waits for work len; its time limits run from now"
+    expect(section(page, "Before the next turn")).to_contain_text(told)
+
+
+def test_a_proposal_shows_its_action_and_how_it_stands(show, tmp_path):
+    team, journal = Team(), tmp_path / "run.db"
+
+    @team.actor(claims=str, copies=3, max_attempts=1)
+    async def deployer(turn, said):
+        await turn.approve(Topic(said.value), timeout=5 if said.value == "v3" else None)
+
+    team.run("v1", "v2", "v3", journal=journal, simulate=True)
+    with connect(journal) as remote:
+        remote.approve(4, Approval(True), by="owner")
+        remote.approve(5, Approval(False, note="not today"), by="owner")
+    page = show(team.run(journal=journal))
+    page.get_by_label("Kind").select_option("hivespace.Proposal")
+    expect(page.locator("#board .card .badge")).to_have_text(["timed out", "denied", "allowed"])
+    page.locator("#slider").fill("2")
+    expect(page.locator("#board .card").last).to_have_text("#4Proposal of Topicdeployerwaitingv1")
+    page.locator("#board .card").first.click()
+    expect(page.locator(".life li").last).to_contain_text("denied by owner, in #8")
+    expect(section(page, "Cited by")).to_contain_text("#8Approvalownerdeniednote not today")
+
+
+def test_a_tuple_is_shown_without_the_journals_tags(show):
+    page = show(Team().run(("due", datetime.date(2030, 1, 2), (1, 2)), simulate=True))
+    expect(page.locator("#board .body")).to_have_text('["due", "2030-01-02", [1, 2]]')
+
+
+def test_turns_that_time_would_crowd_into_one_corner_are_shown_in_order(show):
+    team = Team()
+
+    @team.actor(start=True)
+    async def late(turn):
+        for seconds in [86_400, *[1] * 12]:
+            await turn.sleep(seconds)
+
+    page = show(team.run(simulate=True))
+    expect(page.get_by_role("button", name="Order")).to_have_attribute("aria-pressed", "true")
 
 
 class BlindRound:

@@ -2,6 +2,7 @@
 
 import { figure, roundStep } from "./format.js";
 
+const MOMENTS = 40; // parts of the time axis; turns within one look like a single mark
 const CLOCK_STEPS = [15, 30, 60, 120, 300, 600, 900, 1800, 3600];
 
 export const AXES = {
@@ -42,8 +43,8 @@ function clockFace(seconds, step) {
 }
 
 /** Time, if that is where the run's shape is: most turns are apart in it because of waits. */
-export function likelyAxis({ waits, turns }) {
+export function likelyAxis({ waits, turns, end }) {
   const slow = waits.filter((wait) => wait?.ending?.time > wait?.time).length;
-  const moments = new Set(turns.map((turn) => turn.time)).size;
+  const moments = new Set(turns.map((turn) => Math.round((turn.time / end) * MOMENTS))).size;
   return slow > 0 && moments > Math.min(10, turns.length / 2) ? "time" : "turns";
 }

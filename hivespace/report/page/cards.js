@@ -25,8 +25,18 @@ export function linked(run, text) {
   });
 }
 
+/** How the wait for a proposal's approval ended. */
+export const verdictOf = (run, { entries, problem }) => problem ?? run.entries[entries[0]].verdict;
+
+/** For an approval, what it says; for a proposal, how it stands at the reader's turn. */
+export function verdictBadge({ run, place }, { verdict, asking }) {
+  if (!asking) return verdict && badge(verdict);
+  return badge(asking.ending?.turn <= place.turn ? verdictOf(run, asking.ending) : "waiting");
+}
+
 /** An entry in brief, in the state that it has at the reader's turn. */
-export function card({ place, sieve, census }, entry) {
+export function card(page, entry) {
+  const { place, sieve, census } = page;
   if (!sieve.sees(entry)) {
     return h("div.card.unseen", `#${entry.seq} is hidden from ${place.viewer}`);
   }
@@ -44,8 +54,9 @@ export function card({ place, sieve, census }, entry) {
     h(
       "span.head",
       h("span.seq", `#${entry.seq}`),
-      entry.kind !== "str" && h("b", entry.kind),
+      entry.kind !== "str" && h("b", entry.title),
       h("span.author", entry.author),
+      verdictBadge(page, entry),
       entry.audience && badge("private"),
       entry.supersededBy?.turn <= place.turn && badge("superseded"),
       state !== "open" && badge(state, holder ? `held by ${holder}` : state),
@@ -79,6 +90,9 @@ export function failureBox(failure, open) {
     failure.traceback && folded("Traceback", h("pre.code", failure.traceback), open),
   );
 }
+
+/** Who failed, and on what. */
+export const culprit = ({ actor, entry }) => [actor, entry && [" on ", entryLink(entry)]];
 
 export function section(title, ...content) {
   const shown = content.flat(Infinity).filter(Boolean);

@@ -1,6 +1,17 @@
 // The details of one entry: its value, its claims, what it rests on and what rests on it.
 
-import { badge, card, entryLink, fieldList, section, some, turnLink, when } from "./cards.js";
+import {
+  badge,
+  card,
+  entryLink,
+  fieldList,
+  section,
+  some,
+  turnLink,
+  verdictBadge,
+  verdictOf,
+  when,
+} from "./cards.js";
 import { h } from "./dom.js";
 import { duration, figure } from "./format.js";
 import { moveWords } from "./turn.js";
@@ -13,11 +24,12 @@ export function entryDetails(page, entry) {
   const back = h("a.close", { href: `#turn=${place.turn}` }, `‹ turn ${figure(place.turn)}`);
   if (!sieve.sees(entry)) return [h("header", back, h("h2", "Entry")), card(page, entry)];
   const cards = (entries) => some(entries, MOST_LINKED, (other) => card(page, other));
+  const standing = verdictBadge(page, entry) || badge(census.state(entry));
   return [
     h(
       "header",
       back,
-      h("h2", `#${entry.seq} `, h("span.who", entry.kind), " ", badge(census.state(entry))),
+      h("h2", `#${entry.seq} `, h("span.who", entry.title), " ", standing),
       h(
         "p.quiet",
         `by ${entry.author} · ${entry.desk} / ${entry.level} `,
@@ -50,15 +62,26 @@ function terms({ audience, credibility, priority, key, parent, supersedes, super
 function life({ run, place }, entry) {
   const claimants = new Set(entry.moves.map((move) => move.activation));
   const observers = (run.woken.get(entry.seq) ?? []).filter((turn) => !claimants.has(turn.number));
+  const moved = (move) => [move, moveWords(move)];
+  const answer = entry.asking?.ending;
+  // Within one record they keep this order, so a failure comes before what it leads to.
   const events = [
     [entry, `posted by ${entry.author}`],
     ...observers.map((turn) => [turn, `observed by ${turn.actor}`]),
-    ...entry.moves.map((move) => [move, [moveWords(move), move.why && `: ${move.why}`]]),
+    ...entry.moves.filter((move) => !move.missed).map(moved),
     ...(entry.failures ?? []).map((failure) => [failure, failureWords(failure)]),
-  ].sort(([a], [b]) => a.turn - b.turn || Boolean(a.between) - Boolean(b.between));
+    ...entry.moves.filter((move) => move.missed).map(moved),
+    ...(answer ? [[answer, answerWords(run, answer)]] : []),
+  ].sort(([a], [b]) => a.turn - b.turn || (a.between ?? 0) - (b.between ?? 0));
   return some(events, 2 * MOST_LINKED, ([event, words]) =>
     h(event.turn > place.turn ? "li.ahead" : "li", h("span.when", when(event)), h("span", words)),
   );
+}
+
+function answerWords(run, ending) {
+  const approval = run.entries[ending.entries?.[0]];
+  const by = approval && [` by ${approval.author}, in `, entryLink(approval.seq)];
+  return [verdictOf(run, ending), by];
 }
 
 function failureWords({ actor, error, of, turn }) {

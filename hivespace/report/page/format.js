@@ -2,7 +2,7 @@
 
 const NUMBER = new Intl.NumberFormat("en");
 const ROUNDED = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
-const SELF_EVIDENT = /^(|name|title|text|gist|subject|question)$/; // fields that need no label
+const SELF_EVIDENT = /^(|name|title|text|gist|subject|question|target|verb)$/; // need no label
 const DATA = /^([[{]|-?\d[\d.e+-]*$|true$|false$)/;
 const EMPTY = new Set(["", "null", "[]", "{}"]);
 

@@ -72,7 +72,7 @@ export class Log {
 export function deeds({ sieve }, turn) {
   const posts = turn.posts.filter((entry) => !entry.between && sieve.sees(entry));
   const said = (entry) =>
-    `posts #${entry.seq} ${entry.kind === "str" ? "" : entry.kind} ${gist(entry)}`;
+    `posts #${entry.seq} ${entry.kind === "str" ? "" : entry.title} ${gist(entry)}`;
   const done = [
     ...posts.slice(0, 3).map(said),
     turn.waits.length > 0 && `waits for ${turn.waits[0].about}`,

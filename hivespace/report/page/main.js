@@ -60,8 +60,8 @@ class Page {
     };
     document.querySelector("main").hidden = false;
     // A run that went wrong opens where it last did.
-    const wrong = !this.#live && !run.summary.ok && !run.summary.note && run.failures.at(-1)?.of;
-    place.turn = wrong || run.last;
+    const wrong = !this.#live && !run.summary.ok && !run.summary.note && run.failures.at(-1);
+    place.turn = wrong ? (wrong.of ?? wrong.turn) : run.last;
     place.restore(location.hash);
     addEventListener("resize", () => this.#drawSoon());
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.#drawSoon());

@@ -1,6 +1,6 @@
 // The top of the page: a note if there is one, why the run stopped, and what it left.
 
-import { entryLink, linked, some, turnLink } from "./cards.js";
+import { culprit, entryLink, linked, some, turnLink, when } from "./cards.js";
 import { byId, fill, h } from "./dom.js";
 import { cut, duration, figure, gist } from "./format.js";
 
@@ -81,11 +81,12 @@ function listed(title, items, show) {
   );
 }
 
-function failureLine({ of, turn, actor, entry, attempt, error, message }) {
+function failureLine(failure) {
+  const { of, turn, attempt, error, message } = failure;
   return [
-    turnLink(of ?? turn),
-    ` ${actor}`,
-    entry && [" on ", entryLink(entry)],
+    of ? turnLink(of) : when({ turn, between: true }),
+    " ",
+    culprit(failure),
     attempt > 1 && `, attempt ${attempt}`,
     ": ",
     h("b", error),
@@ -93,4 +94,4 @@ function failureLine({ of, turn, actor, entry, attempt, error, message }) {
   ];
 }
 
-const entryLine = (entry) => [entryLink(entry.seq), " ", h("b", entry.kind), " ", gist(entry)];
+const entryLine = (entry) => [entryLink(entry.seq), " ", h("b", entry.title), " ", gist(entry)];

@@ -32,6 +32,7 @@ class Turn {
   posts = NONE;
   moves = NONE;
   notices = NONE;
+  faults = NONE; // failures that belong to no activation
   // Within its activation.
   first = this;
   previous = null;
@@ -108,6 +109,7 @@ export class Run {
   #entry(entry) {
     entry.moves = entry.citedBy = NONE;
     entry.born = entry.blocked ? "blocked" : "open";
+    entry.title ??= entry.kind;
     this.entries.push(entry);
     this.kinds.add(entry.kind);
     attach(this.turns[entry.turn], "posts", entry);
@@ -135,6 +137,7 @@ export class Run {
     this.waits.push(wait);
     attach(this.turns[wait.turn], "waits", wait);
     if (wait.kind === "refer" && wait.entry) this.referrals.push(wait);
+    if (wait.kind === "approve") this.entries[wait.entry].asking = wait;
     if (wait.kind !== "work") this.shapes.add(wait.shape);
   }
 
@@ -148,6 +151,7 @@ export class Run {
   #failure(failure) {
     const turn = failure.of ? this.turns[failure.of] : null;
     if (turn) turn.failure = failure;
+    else attach(this.turns[failure.turn], "faults", failure);
     (turn?.track ?? this.track(failure.actor)).failures.push(failure);
     if (failure.entry) (this.entries[failure.entry].failures ??= []).push(failure);
     this.failures.push(failure);

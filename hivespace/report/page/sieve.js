@@ -77,8 +77,8 @@ export class Sieve {
   #mentions(entry) {
     if (!this.#words.length) return true;
     if (!this.#verdicts[entry.seq]) {
-      const texts = [`#${entry.seq}`, entry.kind, entry.author, ...entry.fields.flat()];
-      this.#verdicts[entry.seq] = this.#holds(texts) ? 1 : 2;
+      const texts = [`#${entry.seq}`, entry.title, entry.author, entry.verdict, entry.fields];
+      this.#verdicts[entry.seq] = this.#holds(texts.flat(2)) ? 1 : 2;
     }
     return this.#verdicts[entry.seq] === 1;
   }

@@ -207,7 +207,7 @@ export class Timeline {
     this.#canvas.style.cursor = found ? "pointer" : "";
     if (!found) return;
     const [title, words] = found.seq
-      ? [`#${found.seq} · ${found.author}`, `posts a ${found.kind} at ${found.desk}`]
+      ? [`#${found.seq} · ${found.author}`, `posts ${found.title} at ${found.desk}`]
       : [`Turn ${figure(found.number)} · ${found.actor}`, cut(deeds(this.#page, found), 200)];
     fill(tip, h("b", title), h("p", words));
     tip.style.left = `${Math.max(0, Math.min(clientX + 12, innerWidth - tip.offsetWidth - 20))}px`;

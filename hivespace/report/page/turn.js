@@ -3,6 +3,7 @@
 import {
   badge,
   card,
+  culprit,
   entryLink,
   failureBox,
   fieldList,
@@ -22,6 +23,7 @@ const MOVED = {
   release: "released",
   consume: "consumed",
   fail: "failed for good",
+  reject: "rejected",
   withdraw: "withdrawn",
 };
 
@@ -33,10 +35,14 @@ export function turnDetails(page, turn) {
   const aftermath = [
     cards(later(turn.posts)),
     moveLines(later(turn.moves)),
-    some(turn.notices, MOST_SHOWN, (notice) => h("p", notice.text)),
+    some(turn.notices, MOST_SHOWN, (notice) => h("p", linked(run, notice.text))),
   ];
+  const faults = section(
+    "Failures outside a turn",
+    some(turn.faults, MOST_SHOWN, (fault) => [h("p", culprit(fault)), failureBox(fault, false)]),
+  );
   if (!turn.number) {
-    return [h("header", h("h2", "Before the first turn")), section("Input", aftermath)];
+    return [h("header", h("h2", "Before the first turn")), faults, section("Input", aftermath)];
   }
   const onward = turn.next && h("p", "It goes on in ", turnLink(turn.next.number), ".");
   return [
@@ -48,6 +54,7 @@ export function turnDetails(page, turn) {
     section("Wrote", cards(own(turn.posts)), moveLines(own(turn.moves))),
     section("Left the floor for", waitBoxes(page, turn), onward),
     turn.cue && section("From the policy", folded("Cue", fieldList(turn.cue))),
+    faults,
     section("Before the next turn", aftermath),
   ];
 }
@@ -97,12 +104,18 @@ function auction(run, { reason, bid, rivals, more_rivals: more }) {
   ];
 }
 
-export function moveWords(move) {
-  return [MOVED[move.how], move.actor && move.how !== "withdraw" && ` by ${move.actor}`];
+export function moveWords({ how, actor, activation, missed, why }) {
+  if (missed && how === "release") return `open again, after a failed attempt by ${actor}`;
+  return [
+    MOVED[how],
+    actor && how !== "withdraw" && ` by ${actor}`,
+    how === "claim" && !activation && ", from another process",
+    why && `: ${why}`,
+  ];
 }
 
 function moveLines(moves) {
-  const line = (move) => [entryLink(move.seq), " ", moveWords(move), move.why && `: ${move.why}`];
+  const line = (move) => [entryLink(move.seq), " ", moveWords(move)];
   return some(moves, MOST_SHOWN, (move) => h("p.move", line(move)));
 }
 
