@@ -1,15 +1,27 @@
 """Durable records as `logging` records: failures are warnings, turns info, and the rest debug."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from hivespace.records.chain import Row, note_of
+import attrs
+
+from hivespace.records.chain import Change, Row, note_of, parse
 from hivespace.runtime.tracing import NAME
 from hivespace.scheduler.ledger import Ledger
-from hivespace.scheduler.narration import numbers
+from hivespace.scheduler.narration import narrate, numbers
 from hivespace.scheduler.record import Record, record_of
 
 _logger = logging.getLogger(NAME)
+
+
+@attrs.frozen
+class _Trouble:
+    change: Change
+    message: str = ""
+    traceback: str = ""
+
+    def __str__(self) -> str:
+        return narrate(self.change) + (f": {self.message}" if self.message else "")
 
 
 class Log:
@@ -21,27 +33,55 @@ class Log:
             return
         everything = _logger.isEnabledFor(logging.INFO)
         for row in rows:
-            if everything or row[3]:  # only a row with a note can hold a failure
-                _log(record_of(row, self._ledger), row)
+            troubles = list(_troubles(row)) if row[3] or '["reject",' in row[1] else []
+            if everything or troubles:
+                self._tell(record_of(row, self._ledger), troubles)
 
     def close(self) -> None:
         pass
 
+    def _tell(self, record: Record, troubles: list[_Trouble]) -> None:
+        level, traceback = logging.INFO if record.turn else logging.DEBUG, ""
+        apart = {narrate(t.change) for t in troubles if t.change[0] != "worked"}
+        effects = [effect for effect in record.effects if effect not in apart]
+        for trouble in troubles:
+            if trouble.change[0] in ("abort", "worked"):
+                traceback = trouble.traceback
+            if trouble.change[0] == "abort":
+                level = logging.WARNING
+                effects.append(str(trouble))
+        if record.turn or effects:
+            who = [
+                record.turn and f"turn {record.turn}",
+                record.actor,
+                record.trigger and f"on {numbers(record.trigger)}",
+            ]
+            line = [" ".join(str(part) for part in who if part), "; ".join(effects) or "finishes"]
+            _log(level, ": ".join(filter(None, line)), record, traceback)
+        # These only share the record: whoever took the turn, or posted, is not to blame for them.
+        for trouble in troubles:
+            if trouble.change[0] in ("fault", "reject"):
+                actor = trouble.change[1] if trouble.change[0] == "fault" else None
+                desk = actor and self._ledger.seats[actor].desk.name
+                about = attrs.evolve(record, turn=None, actor=actor, desk=desk)
+                _log(logging.WARNING, str(trouble), about, trouble.traceback)
 
-def _log(record: Record, row: Row) -> None:
-    level = logging.WARNING if record.error else logging.INFO if record.turn else logging.DEBUG
-    if not (_logger.isEnabledFor(level) and (record.turn or record.effects)):
-        return
-    who = [
-        record.turn and f"turn {record.turn}",
-        record.actor,
-        record.trigger and f"on {numbers(record.trigger)}",
-    ]
-    what = "; ".join(filter(None, [*record.effects, record.error])) or "finishes"
-    line = ": ".join(filter(None, [" ".join(str(part) for part in who if part), what]))
-    extra = {name: getattr(record, name) for name in ("position", "turn", "actor", "desk")}
-    extra["traceback"] = next((trace for _, trace in note_of(row)), "")
-    _logger.log(level, "%s", _printable(line), extra={f"hive_{k}": v for k, v in extra.items()})
+
+def _troubles(row: Row) -> Iterator[_Trouble]:
+    _, cause, consequences = parse(row)
+    notes = iter(note_of(row))
+    for change in cause + consequences:
+        match change:
+            case ["worked", _, _, "error", _] | ["abort", _, str(), _] | ["fault", *_]:
+                yield _Trouble(change, *next(notes, ()))
+            case ["reject", *_]:
+                yield _Trouble(change)
+
+
+def _log(level: int, line: str, record: Record, traceback: str) -> None:
+    if _logger.isEnabledFor(level):
+        extra = {f"hive_{n}": getattr(record, n) for n in ("position", "turn", "actor", "desk")}
+        _logger.log(level, "%s", _printable(line), extra=extra | {"hive_traceback": traceback})
 
 
 def _printable(text: str) -> str:

@@ -127,8 +127,10 @@ class Spans:
                 if error is not None:
                     self._blame(self._activations.get(which), error)
                 self._end(which, "failed" if error else "called off")
-            case ["fault", _, _, error, _]:
-                self._record(self._root, error)
+            case ["fault", name, seq, error, _]:
+                self._record(self._root, error, actor=name, entry=seq)
+            case ["reject", seq, _]:  # its reason quotes the value
+                self._root.add_event("reject", _ours(entry=seq), self._now)
 
     def _open(self, which: int, name: str, entries: list[int]) -> None:
         entries, parent = entries[-_MOST_TRIGGERS:], self._root
@@ -195,10 +197,11 @@ class Spans:
         if activation is not None:
             _fail(activation.span, error, message)
 
-    def _record(self, span: Span, error: str) -> str:
+    def _record(self, span: Span, error: str, **facts: Any) -> str:
         message, traceback = self._note()
         told = {"type": error, "message": message, "stacktrace": traceback}
-        span.add_event("exception", {f"exception.{k}": v for k, v in told.items()}, self._now)
+        attributes = {f"exception.{k}": v for k, v in told.items()} | _ours(**facts)
+        span.add_event("exception", attributes, self._now)
         return message
 
     def _note(self) -> list[str]:

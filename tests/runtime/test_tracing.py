@@ -12,7 +12,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from opentelemetry.semconv._incubating.attributes import gen_ai_attributes as gen_ai
 from opentelemetry.trace import SpanKind, StatusCode
 
-from hivespace import BadInput, Team, open_hive, read_journal
+from hivespace import BadInput, Raw, Team, connect, open_hive, read_journal
 from hivespace.testing import explore
 from tests.report.teams import Topic, call_model, parrot, research, unruly
 
@@ -202,6 +202,37 @@ def test_the_default_level_logs_only_failures_and_an_explorer_logs_nothing(caplo
     assert not caplog.records
     failing().run("hello", Topic("a"), simulate=True)
     assert [record.hive_actor for record in caplog.records] == ["clumsy"]
+
+
+def test_a_bid_that_raises_is_laid_to_its_actor_and_not_to_the_poster(caplog):
+    team, collector = Team(), Collector()
+    team.add(lambda turn: [turn.post("secret"), turn.post("two")], name="greeter", start=True)
+    team.add(lambda turn, said: None, name="clumsy", observes=str, bid=lambda _, e: {}[e.seq])
+    caplog.set_level(logging.INFO, "hivespace")
+    team.run(simulate=True, trace=collector)
+    turn, *faults = caplog.records
+    assert (turn.levelname, turn.hive_traceback) == ("INFO", "") and "clumsy" not in turn.message
+    assert [(fault.levelname, fault.hive_actor, fault.message) for fault in faults] == [
+        ("WARNING", "clumsy", f"clumsy fails at #{seq} with KeyError: {seq}") for seq in (1, 2)
+    ]
+    assert "KeyError: 2" in faults[1].hive_traceback
+    blamed = [event.attributes for event in collector.one("hive").events]
+    assert [(facts["hivespace.actor"], facts["hivespace.entry"]) for facts in blamed] == [
+        ("clumsy", 1),
+        ("clumsy", 2),
+    ]
+
+
+def test_a_rejected_entry_is_a_warning_and_an_event_without_its_value(caplog, tmp_path):
+    journal, collector = tmp_path / "run.db", Collector()
+    research().run(journal=journal)
+    with connect(journal) as remote:
+        remote.post(Raw("Topic", {"misspelt": "confidential"}), desk="research")
+    research().run(journal=journal, trace=collector)
+    (warning,) = caplog.records
+    assert warning.levelname == "WARNING" and warning.message.startswith("#1 is rejected: ")
+    (event,) = collector.one("hive").events
+    assert (event.name, dict(event.attributes)) == ("reject", {"hivespace.entry": 1})
 
 
 def test_a_turn_is_logged_only_once_it_is_in_the_journal(caplog, tmp_path):
