@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from numbers import Real
 
 import attrs
 
@@ -33,6 +34,11 @@ class Budget:
     def __attrs_post_init__(self) -> None:
         if type(self.limit) is not int or self.limit < 1:
             raise BadInput(f"a budget is a whole number from 1, not {self.limit!r}")
+        if not (callable(self.count) and isinstance(self.count(" "), Real)):
+            raise BadInput(
+                "count is a function from a text to a number, such as "
+                "lambda text: len(tokenizer.encode(text))"
+            )
 
     def fit(self, brief: list[Part], ranked: list[Candidate], total: dict[str, int]) -> Context:
         """The brief, and as many of the candidates, from the first, as there is room for.

@@ -4,6 +4,7 @@ Every read is of the newest few of something, through an index, so the cost is t
 and not of the board.
 """
 
+import inspect
 from collections.abc import Awaitable, Callable, Iterable
 
 from hivespace import BadInput, Turn, View
@@ -13,6 +14,7 @@ from hivespace_policies.context.memos import last_memo
 from hivespace_policies.context.parts import Context, Part, line_part, name_of, pin_part
 from hivespace_policies.context.record import keep, last_shown, record
 from hivespace_policies.conversation import Message, Place, Row, Stub, Transcript, transcript
+from hivespace_policies.conversation.dispatch import Address, address
 from hivespace_policies.conversation.reading import (
     mark_read,
     place_of,
@@ -52,9 +54,9 @@ def build_context(
         (None, source) if isinstance(source, Transcript) else (source, transcript(source, reader))
     )
     turn = view if isinstance(view, Turn) else None
-    place = place or (place_of(view) if view else Place())
-    if view and not any(Place(desk).desk == place.desk for desk in view.desks):
-        raise BadInput(f"there is no desk {place.desk!r}; the desks are: {', '.join(view.desks)}")
+    place = place_of(view, place) if view else place or Place()
+    if reader not in (None, rows.reader):
+        raise BadInput(f"a transcript has its own reader: pass Transcript(rows, {reader!r})")
 
     brief_at = keep(turn, brief) if turn and brief else 0
     before = last_shown(turn, turn.actor, place) if turn and delta and turn.attempt == 1 else None
@@ -72,10 +74,10 @@ def build_context(
 async def branch(
     turn: Turn,
     task: str,
-    work: Callable[[Context], Awaitable[str]],
+    work: Callable[[Context], Awaitable[str] | str],
     *,
     brief: str = "",
-    cites: Iterable[int] = (),
+    cites: Iterable[Address] = (),
     budget: int = BUDGET,
     count: Callable[[str], int] = len,
 ) -> Message:
@@ -88,7 +90,7 @@ async def branch(
     ranked = [
         Candidate(Part("task", keep(turn, task), turn.actor, "your task", task), LAST, {"task": 1})
     ]
-    for seq in dict.fromkeys(cites):
+    for seq in dict.fromkeys(map(address, cites)):
         if (row := rows.row(seq)) is None:
             raise BadInput(f"branch: there is no row {seq} that {turn.actor} can read")
         ranked.append(Candidate(line_part(row, turn.actor), (HISTORY, seq), {"row": 1}))
@@ -96,7 +98,9 @@ async def branch(
     head = [Part("brief", brief_at, "", "", brief)] if brief else []
     context = limit.fit(head, ranked, {"task": 1, "row": len(ranked) - 1})
     record(turn, context, None, brief_at)
-    result = await work(context)
+    result = work(context)
+    if inspect.isawaitable(result):
+        result = await result
     if not isinstance(result, str):
         raise BadInput(f"a branch returns the text of one message, not {result!r:.80}")
     return Message(result)

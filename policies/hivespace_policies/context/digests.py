@@ -10,6 +10,7 @@ import attrs
 
 from hivespace import BadInput, Conflict, Entry, Fold, Turn, View
 from hivespace_policies.conversation import Place, Row, transcript
+from hivespace_policies.conversation.dispatch import Address, address
 from hivespace_policies.conversation.reading import place_of
 from hivespace_policies.conversation.values import value_of
 
@@ -67,7 +68,7 @@ def rows_to_digest(view: View, place: Place | None = None) -> list[Row]:
 
     The latest 30 stay verbatim. Older ones are due once there are 20, or 400,000 characters.
     """
-    place = place or place_of(view)
+    place = place_of(view, place)
     spans = spans_of(view, place)
     waiting = transcript(view)._public(place, spans[-1].last + 1 if spans else 0)
     older = list(islice(waiting, MOST_ROWS + KEEP_VERBATIM))[:-KEEP_VERBATIM]
@@ -82,7 +83,7 @@ def write_digest(
 
     It replaces the digests inside that range, and raises `Conflict` if it would split one.
     """
-    place = place or place_of(turn)
+    place = place_of(turn, place)
     if not isinstance(text, str) or not text.strip() or len(text) > MAX_DIGEST:
         raise BadInput(f"a digest is 1 to {MAX_DIGEST:,} characters of text, not {text!r:.80}")
     if not rows:
@@ -102,9 +103,9 @@ def write_digest(
     return turn.post(Digest(first, last, text, place.thread), desk=place.desk)
 
 
-def digest_of(view: View, seq: int) -> Entry[Digest] | None:
+def digest_of(view: View, seq: Address) -> Entry[Digest] | None:
     """The digest that now stands for a row. The row itself can still be read at its address."""
-    log = transcript(view)
+    log, seq = transcript(view), address(seq)
     row = log.row(seq)
     for place in (row.place, Place(row.desk)) if row else ():
         spans = spans_of(view, place)
@@ -116,5 +117,7 @@ def digest_of(view: View, seq: int) -> Entry[Digest] | None:
 
 def unfold(view: View, digest: Entry[Digest]) -> list[Row]:
     """The rows that a digest stands for."""
+    if not (isinstance(digest, Entry) and isinstance(digest.value, Digest)):
+        raise BadInput(f"unfold takes the entry of a Digest, not {digest!r:.80}")
     value = digest.value
     return list(transcript(view)._public(Place(digest.desk, value.thread), value.first, value.last))

@@ -58,6 +58,9 @@ class Context:
         """The whole as one prompt. This is what the budget bounds."""
         return "\n".join(part.text for part in self.parts)
 
+    def __str__(self) -> str:
+        return self.text
+
     def messages(self) -> list[dict[str, str]]:
         """The whole as chat messages, with neighbours of one role joined.
 

@@ -8,6 +8,7 @@ import attrs
 
 from hivespace import BadInput
 from hivespace_policies.conversation import Agent, Desk, Roster
+from hivespace_policies.conversation.transcript import at_most
 
 T = TypeVar("T")
 
@@ -31,6 +32,8 @@ class Query:
     """
 
     def __init__(self, query: str) -> None:
+        if not isinstance(query, str):
+            raise BadInput(f"a query is words, or '/an expression/', not {query!r:.80}")
         if len(query) > MAX_QUERY:
             raise BadInput(f"a query has at most {MAX_QUERY:,} characters, not {len(query):,}")
         query = query.strip()
@@ -102,7 +105,7 @@ def _pick(words: str, candidates: Iterable[tuple[T, str, str, str]], limit: int)
             best = max(scores, key=lambda one: one.points)
             ranked.append(((-best.points, best.offset, len(label)), candidate))
     ranked.sort(key=lambda pair: pair[0])
-    return [candidate for _, candidate in ranked[: max(limit, 0)]]
+    return [candidate for _, candidate in ranked[: at_most(limit, "limit")]]
 
 
 def _tier(text: str, start: int, end: int) -> Score:

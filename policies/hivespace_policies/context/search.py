@@ -8,6 +8,8 @@ import attrs
 from hivespace import View
 from hivespace_policies.context.ranking import Query, Score
 from hivespace_policies.conversation import Place, Row, Transcript, transcript
+from hivespace_policies.conversation.dispatch import Address, address
+from hivespace_policies.conversation.transcript import at_most
 
 EXCERPT, LEAD_IN = 96, 24
 OPENING = 120  # how much of a thread's first row stands for the thread
@@ -34,9 +36,9 @@ def search(
     query: str,
     *,
     desk: str | None = None,
-    thread: int | None = None,
+    thread: Address | None = None,
     author: str | None = None,
-    before: int | None = None,
+    before: Address | None = None,
     limit: int = 10,
 ) -> list[Hit]:
     """The best matches among all the rows that the reader may see, then the most recent.
@@ -44,15 +46,17 @@ def search(
     `query` is words, or a regular expression between slashes. `desk` includes its threads.
     """
     rows = source if isinstance(source, Transcript) else transcript(source)
-    wanted, here = _query(query), None if desk is None else Place(desk).desk
+    wanted, here = _query(query), None if desk is None else rows._channel_of(desk).desk
+    root, end = (None if row is None else address(row) for row in (thread, before))
+    limit = at_most(limit, "limit")
 
     def in_scope(row: Row) -> bool:
         return (
             author in (None, row.author)
-            and (before is None or row.seq < before)
-            and (thread is None or thread in (row.seq, row.parent))
+            and (end is None or row.seq < end)
+            and (root is None or root in (row.seq, row.parent))
             # A row carried to another desk would otherwise be found twice.
-            and (row.via is None or here is not None or thread is not None)
+            and (row.via is None or here is not None or root is not None)
             and (here is None or here == row.desk or here == row.place.desk)
         )
 
@@ -75,7 +79,7 @@ def search_threads(
     """The desk's threads whose opening words best match `query`."""
     rows = source if isinstance(source, Transcript) else transcript(source)
     openings = ((t.root, _flat(t.root.text)[:OPENING]) for t in rows.threads(desk))
-    return _best(rows, openings, _query(query).score, limit)
+    return _best(rows, openings, _query(query).score, at_most(limit, "limit"))
 
 
 def _query(query: str) -> Query:

@@ -1,7 +1,7 @@
 """Dispatch: the one turn, if any, that an agent's reply starts, here or on another desk."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, Protocol, TypeAlias
 
 import attrs
 
@@ -24,8 +24,30 @@ DispatchRefusal = Literal[
 ]
 
 
+class _Numbered(Protocol):
+    @property
+    def seq(self) -> int: ...
+
+
+Address: TypeAlias = int | _Numbered
+"""A row's number, or the `Row`, `Entry` or `Hit` that has it."""
+
+
+def address(row: Address) -> int:
+    seq = getattr(row, "seq", row)
+    if type(seq) is not int:
+        raise BadInput(f"expected a row, an entry or its number, not {row!r:.80}")
+    return seq
+
+
 def _canonical(desk: str | None) -> str:
+    if desk is not None and not isinstance(desk, str):
+        raise BadInput(f"expected a desk's name, not {desk!r:.80}")
     return GENERAL if desk is None or is_general(desk) else desk
+
+
+def _root(thread: Address | None) -> int | None:
+    return None if thread is None else address(thread)
 
 
 @attrs.frozen
@@ -33,7 +55,7 @@ class Place:
     """One conversation: a desk's channel, or the thread under one of its rows."""
 
     desk: str = attrs.field(default=GENERAL, converter=_canonical)
-    thread: int | None = None
+    thread: int | None = attrs.field(default=None, converter=_root)
 
 
 @attrs.frozen

@@ -13,7 +13,8 @@ from hivespace_policies.conversation.rows import Row
 from hivespace_policies.conversation.transcript import transcript
 from hivespace_policies.conversation.values import Answered, Message, Summons
 
-Handler: TypeAlias = Callable[[Turn, Row], Awaitable[str | None] | str | None]
+Reply: TypeAlias = str | Entry[Any] | None
+Handler: TypeAlias = Callable[[Turn, Row], Awaitable[Reply] | Reply]
 
 
 @attrs.frozen
@@ -26,6 +27,8 @@ class Member:
         reply = self.handler(turn, _row(turn, summons.source))
         if inspect.isawaitable(reply):
             reply = await reply
+        if isinstance(reply, Entry) and reply.author == turn.actor:
+            reply = None  # `return talk.say(...)`: it has been said
         if not isinstance(reply, str | None):
             raise TurnError(
                 f"{turn.actor} returned {reply!r:.80}; a member returns the text of its reply, "

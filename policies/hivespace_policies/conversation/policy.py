@@ -8,14 +8,14 @@ the number moves with the grant, so a message starts one member's turn at most, 
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 import attrs
 
 from hivespace import BadInput, Bid, Entry, Grant, Refused, Team, Turn, View, Wait, match
 from hivespace_policies.conversation.asides import AsideRules
 from hivespace_policies.conversation.briefing import briefing
-from hivespace_policies.conversation.dispatch import DispatchRules, Place, Reach
+from hivespace_policies.conversation.dispatch import Address, DispatchRules, Place, Reach, address
 from hivespace_policies.conversation.log import LOG
 from hivespace_policies.conversation.member import Member
 from hivespace_policies.conversation.reading import place_of, summons_of
@@ -50,7 +50,7 @@ class Conversation:
         team: Team,
         *,
         people: Iterable[Person | str] = (),
-        desks: Iterable[Desk] = (),
+        desks: Iterable[Desk | str] = (),
         chats: Iterable[str] = (GENERAL,),
         orchestrator: str | None = None,
         selector: Selector | None = None,
@@ -60,6 +60,7 @@ class Conversation:
         timeout: float | None = None,
     ) -> None:
         roster, rules = Roster((), people, desks), DispatchRules(True, max_hops, reach, True)
+        _check_settings(selector, asides, timeout)
         self._team = team
         self._routing = Routing(roster, rules, orchestrator, selector is not None)
         self._switchboard = Switchboard(self._routing, selector, timeout)
@@ -70,8 +71,14 @@ class Conversation:
         for desk in (*names_of(chats), *(Place(desk.id).desk for desk in roster.desks)):
             self._listen(desk)
 
-    def member(self, **options: Any) -> Callable[[H], H]:
+    @overload
+    def member(self, handler: H, /) -> H: ...
+    @overload
+    def member(self, /, **options: Any) -> Callable[[H], H]: ...
+    def member(self, handler: Any = None, /, **options: Any) -> Any:
         """A decorator that adds a member. It takes the options of `add`."""
+        if handler is not None:
+            return self.add(handler, **options)
         return lambda handler: self.add(handler, **options)
 
     def add(
@@ -125,8 +132,8 @@ class Conversation:
         value: object = None,
         place: Place | None = None,
         aside: Iterable[str] | None = None,
-        cites: Iterable[int] = (),
-        supersedes: int | None = None,
+        cites: Iterable[Address] = (),
+        supersedes: Address | None = None,
     ) -> Entry[Message]:
         """Post a message, by default where and about what the actor was asked.
 
@@ -134,14 +141,14 @@ class Conversation:
         """
         if not isinstance(text, str):
             raise BadInput(f"say takes text, not {text!r:.80}; pass a value as value=")
-        summons, place, roster = summons_of(turn), place or place_of(turn), self.roster(turn)
+        summons, place, roster = summons_of(turn), place_of(turn, place), self.roster(turn)
         asked = transcript(turn).row(summons.source) if summons else None
-        to, aside = names_of(to), None if aside is None else names_of(aside)
+        to = names_of(to)
         for name in to:
-            if roster._resolve(name.lstrip("@#")) is None:
-                raise BadInput(
-                    f"nobody is named {name!r}; the members are: {', '.join(roster.active)}"
-                )
+            if _identify(name, roster, asked) in roster.retired:
+                raise BadInput(f"{name} has retired; the members are: {', '.join(roster.active)}")
+        if aside is not None:
+            aside = tuple(_identify(name, roster, asked) for name in names_of(aside))
         heard = hearing(turn, self._asides, roster, place, text, aside, asked)
         if topic is None:
             public = asked is not None and asked.audience is None
@@ -162,8 +169,8 @@ class Conversation:
             desk=place.desk,
             parent=place.thread,
             audience=heard.audience,
-            cites=cites,
-            supersedes=supersedes,
+            cites=[address(row) for row in (cites if isinstance(cites, Iterable) else [cites])],
+            supersedes=None if supersedes is None else address(supersedes),
         )
 
     async def ask(self, turn: Turn, desk: str, text: str, *, timeout: float | None = None) -> Row:
@@ -231,3 +238,29 @@ class Conversation:
             self._team.policy(desk, self)
             self._team.add(self._switchboard, name=name, desk=desk, copies=MAX_CALLS)
             self._switchboards[desk] = name
+
+
+def _check_settings(selector: object, asides: AsideRules | None, timeout: float | None) -> None:
+    if selector is not None and not callable(selector):
+        raise BadInput(f"selector is a function (text, desk, candidates), not {selector!r:.80}")
+    if timeout is not None and not (isinstance(timeout, int | float) and timeout >= 0):
+        raise BadInput(f"timeout is seconds from 0, not {timeout!r:.80}")
+    example = "AsideRules(enabled=True, max_members=2, max_messages=6)"
+    if not isinstance(asides, AsideRules | None):
+        raise BadInput(f"asides is an {example}, not {asides!r:.80}")
+    if asides and asides.enabled and min(asides.max_members, asides.max_messages) < 1:
+        raise BadInput(
+            "asides are enabled, but every one would be refused: max_members and max_messages "
+            f"must both be at least 1, as in {example}"
+        )
+
+
+def _identify(name: str, roster: Roster, asked: Row | None) -> str:
+    """The id for a name, with or without its `@`. Whoever asked need not be on the roster."""
+    ids = [one.id for one in roster.agents] + [one.id for one in roster.people]
+    if name in ids or (asked and name == asked.author):
+        return name
+    if isinstance(name, str):
+        if target := roster._resolve(name.lstrip("@#"), desks_only="#" in name[:2]):
+            return target.id or name
+    raise BadInput(f"nobody is named {name!r:.80}; the members are: {', '.join(roster.active)}")

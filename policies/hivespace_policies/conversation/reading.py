@@ -6,7 +6,7 @@ from hivespace import BadInput, Entry, Turn, View, match
 from hivespace_policies.conversation.dispatch import Place
 from hivespace_policies.conversation.roster import GENERAL
 from hivespace_policies.conversation.rows import Row, Stub
-from hivespace_policies.conversation.transcript import Transcript, transcript
+from hivespace_policies.conversation.transcript import Transcript, real_place, transcript
 from hivespace_policies.conversation.values import ReadMark, Summons
 
 MAX_DELIVERED = 64
@@ -32,7 +32,10 @@ class Bookmark:
         return attrs.evolve(self, delivered=delivered)
 
     def delta(self, rows: Transcript, place: Place, before: int) -> "Delta":
-        """The rows earlier than `before` that the reader has not had, and the next bookmark."""
+        """The rows earlier than `before` that the reader has not had, and the next bookmark.
+
+        `before` is the row being answered, which the caller delivers: no later delta holds it.
+        """
         if place != self.place:
             return Delta(rows._lines(place, before=before), Bookmark(place, before), afresh=True)
         if before < self.watermark:
@@ -51,8 +54,10 @@ class Delta:
     afresh: bool = False
 
 
-def place_of(view: View) -> Place:
-    """Where a turn was summoned to speak; failing that, the channel of the view's desk."""
+def place_of(view: View, given: Place | None = None) -> Place:
+    """The place given, or where a turn was summoned to speak, or the channel of the view's desk."""
+    if given is not None:
+        return real_place(view, given)
     summons = summons_of(view)
     return summons.place if summons else Place(view.desk)
 
@@ -82,7 +87,7 @@ def mark_read(turn: Turn, place: Place, lines: list[Row | Stub]) -> None:
 
 def catch_up(turn: Turn, place: Place | None = None) -> list[Row | Stub]:
     """Every row of a conversation that is new to this actor, which has then read them."""
-    place = place or place_of(turn)
+    place = place_of(turn, place)
     since = Bookmark(place, read_position(turn, turn.actor, place))
     lines = since.delta(transcript(turn), place, turn.size + 1).lines
     mark_read(turn, place, lines)

@@ -72,8 +72,9 @@ def _people(people: Iterable[Person | str]) -> tuple[Person, ...]:
     return tuple(Person(one) if isinstance(one, str) else one for one in listed)
 
 
-def _desks(desks: Iterable[Desk]) -> tuple[Desk, ...]:
-    return tuple(desks)
+def _desks(desks: Iterable[Desk | str]) -> tuple[Desk, ...]:
+    listed = _names(desks) if isinstance(desks, str) else desks
+    return tuple(Desk(one) if isinstance(one, str) else one for one in listed)
 
 
 @attrs.frozen

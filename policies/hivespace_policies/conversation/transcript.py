@@ -7,9 +7,10 @@ from itertools import islice
 import attrs
 
 from hivespace import BadInput, Turn, View
-from hivespace_policies.conversation.dispatch import Place
+from hivespace_policies.conversation.dispatch import Address, Place, address
 from hivespace_policies.conversation.log import LOG, Log, Strand
 from hivespace_policies.conversation.pins import Pinboard, Pinned
+from hivespace_policies.conversation.roster import GENERAL
 from hivespace_policies.conversation.rows import Role, Row, Stub, Thread, admits, with_stubs
 
 WINDOW = 30
@@ -35,28 +36,29 @@ class Transcript:
             previous = row.seq
         self._view: View | None = None
 
-    def row(self, seq: int) -> Row | None:
+    def row(self, seq: Address | None) -> Row | None:
         """The row at an address, however old, if the reader may see it."""
-        row = self._log.rows.get(seq)
+        row = None if seq is None else self._log.rows.get(address(seq))
         return self._as_read(row) if row and self._shows(row) else None
 
     def channel(
-        self, desk: str | None = None, *, window: int = WINDOW, before: int | None = None
+        self, desk: str | None = None, *, window: int = WINDOW, before: Address | None = None
     ) -> list[Row | Stub]:
         """The desk's latest top-level rows and the first reply to each, oldest first."""
-        return self._project(self._latest(self._shown(Place(desk)).seqs, window, before))
+        return self._project(self._latest(self._shown(self._channel_of(desk)).seqs, window, before))
 
     def thread(
-        self, root: int, *, window: int = WINDOW, before: int | None = None
+        self, root: Address, *, window: int = WINDOW, before: Address | None = None
     ) -> list[Row | Stub]:
         """The latest of a root and its direct replies, oldest first."""
+        root = address(root)
         if (row := self._log.rows.get(root)) is None:
             return []
         rows = self._latest(self._strand(Place(row.desk, root)).seqs, window, before)
         return self._project(self._latest([root], window - len(rows), before) + rows)
 
     def _lines(
-        self, place: Place, *, window: int = WINDOW, before: int | None = None
+        self, place: Place, *, window: int = WINDOW, before: Address | None = None
     ) -> list[Row | Stub]:
         """The `channel` or the `thread` that `place` names."""
         if place.thread is None:
@@ -79,7 +81,7 @@ class Transcript:
 
     def _extent(self, place: Place, *, after: int = 0, excluding: str | None = None) -> int:
         """Like `_count`, for all that an unbounded `channel` or `thread` would show."""
-        root = self.row(place.thread or 0)
+        root = self.row(place.thread)
         opens = root is not None and root.seq > after and root.author != excluding
         return opens + self._tally(self._shown(place), after, None, excluding)
 
@@ -97,7 +99,7 @@ class Transcript:
 
     def pins(self, desk: str | None = None) -> list[Pinned]:
         """The desk's most recent pins, newest first."""
-        board = self._log.pins.get(Place(desk).desk, Pinboard())
+        board = self._log.pins.get(self._channel_of(desk).desk, Pinboard())
         pins = (self._with_excerpt(p) for p in board.standing(self.reader) if self._present(p.seq))
         return list(islice(filter(None, pins), MAX_PINS))
 
@@ -105,10 +107,10 @@ class Transcript:
         """The conversations that hold a row that the reader may see, oldest first."""
         return [place for place, strand in self._log.places.items() if any(self._voices(strand))]
 
-    def summary(self, root: int) -> Thread | None:
+    def summary(self, root: Address) -> Thread | None:
         """The thread under `root`, if the reader may see the root and at least one reply."""
-        row = self._log.rows.get(root)
-        voices = list(self._voices(self._strand(Place(row.desk, root)))) if row else []
+        row = self._log.rows.get(address(root))
+        voices = list(self._voices(self._strand(Place(row.desk, row.seq)))) if row else []
         if not voices or not (opening := self.row(root)):
             return None
         return Thread(
@@ -120,20 +122,20 @@ class Transcript:
 
     def threads(self, desk: str | None = None) -> list[Thread]:
         """The desk's threads, the most recently active first."""
-        here = Place(desk).desk
+        here = self._channel_of(desk).desk
         found = (self.summary(p.thread) for p in self._log.places if p.thread and p.desk == here)
         return sorted(filter(None, found), key=lambda thread: -thread.latest)
 
     def topics(self, desk: str | None = None) -> list[str]:
         """The desk's topics that hold a row that the reader may see, by name."""
-        names = self._log.topics.get(Place(desk).desk, {})
+        names = self._log.topics.get(self._channel_of(desk).desk, {})
         return sorted(name for name in names if self.topic(name, desk, window=1))
 
     def topic(self, name: str, desk: str | None = None, *, window: int = WINDOW) -> list[Row]:
         """The latest rows now filed under a topic, in or out of threads, oldest first."""
-        seqs = self._log.topics.get(Place(desk).desk, {}).get(name, [])
+        seqs = self._log.topics.get(self._channel_of(desk).desk, {}).get(name, [])
         filed = (row for row in map(self.row, reversed(seqs)) if row and row.topic == name)
-        return list(islice(filed, max(window, 0)))[::-1]
+        return list(islice(filed, at_most(window, "window")))[::-1]
 
     def _scan(self, keep: Callable[[Row], object]) -> Iterator[Row]:
         """Every row that the reader may see and `keep` accepts, newest first, as it was posted.
@@ -141,6 +143,9 @@ class Transcript:
         `keep` runs first, as it is the cheaper test, and so must keep nothing that it is shown.
         """
         return (row for row in filter(keep, reversed(self._log.rows.values())) if self._shows(row))
+
+    def _channel_of(self, desk: str | None) -> Place:
+        return Place(desk) if self._view is None else real_place(self._view, Place(desk))
 
     def _strand(self, place: Place) -> Strand:
         return self._log.places.get(place) or Strand()
@@ -181,11 +186,11 @@ class Transcript:
                 if shown:
                     yield author, seqs, shown
 
-    def _latest(self, seqs: list[int], window: int, before: int | None) -> list[Row]:
-        end = len(seqs) if before is None else bisect_left(seqs, before)
+    def _latest(self, seqs: list[int], window: int, before: Address | None) -> list[Row]:
+        end = len(seqs) if before is None else bisect_left(seqs, address(before))
         rows = (self._log.rows[seqs[index]] for index in reversed(range(end)))
         placed = (r for r in rows if not admits(r.participants, self.reader) or self._shows(r))
-        return list(islice(placed, max(window, 0)))[::-1]
+        return list(islice(placed, at_most(window, "window")))[::-1]
 
     def _project(self, rows: list[Row]) -> list[Row | Stub]:
         lines = with_stubs(rows, self.reader)
@@ -210,13 +215,36 @@ def transcript(view: View, reader: str | None = None) -> Transcript:
 
     A turn reads as its own actor. Any other view reads as a person unless it names an actor.
     """
+    if not isinstance(view, View):
+        raise BadInput(
+            f"expected a turn or a view, such as outcome.board, not a {type(view).__name__}"
+        )
     if isinstance(view, Turn):
+        if reader not in (None, view.actor):
+            raise BadInput(
+                f"a turn of {view.actor} cannot read as {reader!r}; leave the reader out"
+            )
         reader = view.actor
     elif reader is not None and not view.is_actor(reader):
         raise BadInput(f"no actor is named {reader!r}; leave the reader out to read as a person")
     made = Transcript((), reader)
     made._log, made._view = view.fold(LOG), view
     return made
+
+
+def real_place(view: View, place: Place) -> Place:
+    """`place`, if the board has its desk. A misspelt one would read as a quiet conversation."""
+    if not isinstance(place, Place):
+        raise BadInput(f"a place is Place(desk) or Place(desk, thread), not {place!r:.80}")
+    if place.desk != GENERAL and place.desk not in view.desks:
+        raise BadInput(f"there is no desk {place.desk!r}; the desks are: {', '.join(view.desks)}")
+    return place
+
+
+def at_most(number: int, name: str) -> int:
+    if type(number) is not int:
+        raise BadInput(f"{name} is a whole number, not {number!r:.80}")
+    return max(number, 0)
 
 
 def excerpt_of(text: str) -> str:

@@ -86,6 +86,39 @@ def test_a_misspelt_desk_is_an_error_and_no_empty_context():
         build_context(play()[1], place=Place("lwa"))
 
 
+@pytest.mark.parametrize(
+    ("slip", "message"),
+    [
+        (lambda board: build_context(board, place="law"), r"Place\(desk\)"),
+        (lambda board: build_context(board, count=str.split), "from a text to a number"),
+        (lambda board: build_context(Transcript(), reader="cy"), "its own reader"),
+        (lambda board: rows_to_digest(board, Place("lwa")), "no desk 'lwa'"),
+        (lambda board: search(board, "x", desk="lwa"), "no desk 'lwa'"),
+        (lambda board: search(board, None), "a query is words"),
+        (lambda board: search(board, "x", limit=None), "limit is a whole number"),
+        (lambda board: unfold(board, digest_of(board, 1)), "the entry of a Digest"),
+    ],
+)
+def test_a_slip_is_named(slip, message):
+    with pytest.raises(BadInput, match=message):
+        slip(play(posts=["x"])[1])
+
+
+def test_a_context_in_a_prompt_is_its_text():
+    assert f"{build_context(Transcript([Row(1, 'bob', 'hi')]))}" == "[^1 bob] hi"
+
+
+def test_a_hit_or_an_entry_does_for_its_number():
+    (entry,), board = play(digest(1, 2), posts=CHATTER[:3])
+    assert digest_of(board, search(board, "row 2")[0]) == entry
+    assert [hit.seq for hit in search(board, "row", before=board.entry(2))] == [1]
+
+
+def test_a_branch_may_cite_an_entry_and_stay_on_the_floor():
+    step = "ann", lambda turn: branch(turn, "sum", str, cites=[turn.entry(1)])
+    assert play(step, posts=["1 + 2"])[0] == [Message("[^1 operator] 1 + 2\n[your task] sum")]
+
+
 def test_a_huge_row_is_cut_visibly_and_crowds_out_no_other():
     rows = [Row(1, "bob", "old"), Row(2, "bob", "x" * 10**6), Row(3, "bob", "new")]
     assert build_context(Transcript(rows), budget=400).text.splitlines() == [

@@ -5,7 +5,14 @@ import pytest
 
 from hivespace import BadInput, Raw, Refused, Team, connect, open_hive, replay
 from hivespace.testing import Faults, explore
-from hivespace_policies.conversation import Conversation, Desk, Message, Place, transcript
+from hivespace_policies.conversation import (
+    AsideRules,
+    Conversation,
+    Desk,
+    Message,
+    Place,
+    transcript,
+)
 
 from .room import Room, slowly
 
@@ -48,6 +55,31 @@ def test_a_direct_chat_and_the_general_desk_have_their_responders():
 def test_a_misspelt_member_in_the_settings_is_an_error(slip):
     with pytest.raises(BadInput, match="'tim' is not a member"):
         Room({}, **slip).run("hi")
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ({"asides": True}, "asides is an AsideRules"),
+        ({"asides": AsideRules(enabled=True)}, "every one would be refused"),
+        ({"selector": "a-model"}, "selector is a function"),
+        ({"timeout": "5"}, "timeout is seconds"),
+        ({"desks": ["leagl"]}, "no desk 'leagl'"),
+    ],
+)
+def test_a_setting_that_cannot_work_is_refused_at_once(setting, message):
+    with pytest.raises(BadInput, match=message):
+        Room({}, **setting)
+
+
+def test_the_decorator_needs_no_brackets():
+    team = Team()
+
+    @Conversation(team).member
+    def sam(turn, row):
+        return "hello"
+
+    assert team.run("hi").board.observe(Message)[0].author == "sam"
 
 
 def test_a_message_queued_for_a_member_who_then_retires_is_reported_as_stuck():

@@ -46,9 +46,67 @@ def test_a_reply_keeps_the_topic_and_says_apart_whom_it_is_for():
     assert room.speakers == ["sam", "kim"]
 
 
-def test_a_message_to_nobody_is_refused():
+@pytest.mark.parametrize("option", ["to", "aside"])
+def test_a_message_to_nobody_is_refused(option):
     with pytest.raises(BadInput, match="nobody is named 'kym'"):
-        doing(lambda talk, turn: talk.say(turn, "look", to="kym"))
+        doing(lambda talk, turn: talk.say(turn, "look", **{option: "kym"}), asides=ASIDES)
+
+
+def test_a_message_to_a_retired_member_is_refused():
+    async def line(turn, row):
+        turn.retire("kim")
+        await turn.sleep(0)
+        room.talk.say(turn, "look", to="kim")
+
+    room = Room({"sam": [line]})
+    assert "kim has retired" in room.run("go").outcome.failures[0].message
+
+
+def test_a_reply_can_be_for_whoever_asked():
+    room = doing(lambda talk, turn: talk.say(turn, "look", to="operator"))
+    assert (room.last().value.to, room.speakers) == (("operator",), ["sam"])
+
+
+def test_an_aside_takes_a_name_as_it_would_be_mentioned():
+    room = doing(lambda talk, turn: talk.say(turn, "psst", aside="@Kim"), asides=ASIDES)
+    assert (room.last().audience, room.speakers) == (("kim",), ["sam", "kim"])
+
+
+def test_a_member_may_return_what_it_has_said():
+    async def line(turn, row):
+        return room.talk.say(turn, "once")
+
+    room = Room({"sam": [line]})
+    assert room.run("go", on_error="raise").channel() == [("operator", "go"), ("sam", "once")]
+
+
+def test_a_row_or_an_entry_does_for_its_number():
+    async def line(turn, row):
+        room.talk.say(turn, "noted", place=Place(row.desk, row), cites=[row], supersedes=row)
+
+    room = Room({"sam": [line]})
+    rows, first = transcript(room.run("go", on_error="raise").board), room.board.entry(1)
+    assert [row.text for row in rows.thread(first)] == ["go", "noted"]
+    assert (rows.row(first).superseded_by, rows.summary(first).count) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("slip", "message"),
+    [
+        (lambda talk, turn: talk.say(turn, "x", place="legal"), r"Place\(desk\)"),
+        (lambda talk, turn: catch_up(turn, Place("leagl")), "no desk 'leagl'"),
+        (lambda talk, turn: transcript(turn).channel("leagl"), "no desk 'leagl'"),
+        (lambda talk, turn: transcript(turn).pins("leagl"), "no desk 'leagl'"),
+        (lambda talk, turn: transcript(turn).channel(Place()), "a desk's name"),
+        (lambda talk, turn: transcript(turn).channel(window=None), "window is a whole number"),
+        (lambda talk, turn: transcript(turn).row("^1"), "or its number"),
+        (lambda talk, turn: transcript(turn, "kim"), "cannot read as 'kim'"),
+        (lambda talk, turn: transcript(talk), "outcome.board"),
+    ],
+)
+def test_a_slip_in_a_read_is_named_and_not_taken_for_silence(slip, message):
+    with pytest.raises(BadInput, match=message):
+        doing(slip)
 
 
 def test_a_value_rides_beside_the_prose_for_the_same_readers():
