@@ -1,7 +1,7 @@
 """What a member is told when it gets the floor, and what everybody is told at the end."""
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any, cast, get_args
 
 import attrs
 
@@ -36,6 +36,10 @@ class Decision:
 def closing_words(ending: Ending, topic: str | None, reason: str) -> str:
     """The reason with which the desk closes. It is the journal's one record of the decision."""
     return f"{ending}: {reason}" if topic is None else f"{ending} on #{topic}: {reason}"
+
+
+def is_decision(words: str) -> bool:
+    return words.partition(": ")[0].partition(" on #")[0] in get_args(Ending)
 
 
 def decision_from(words: str, standings: tuple[Standing, ...], silent: tuple[str, ...]) -> Decision:

@@ -21,6 +21,7 @@ from hivespace_policies.deliberation.briefing import (
     Decision,
     closing_words,
     decision_from,
+    is_decision,
     roster_at,
     silent_in,
     standings_of,
@@ -47,6 +48,10 @@ class Chair(ABC):
 
     _openers: dict[str, Fold[int]] = attrs.field(factory=dict, init=False, eq=False, repr=False)
     _errands_wait_for: ClassVar[str | None] = None  # a phase whose calls go ahead of errands
+
+    def __attrs_post_init__(self) -> None:
+        if self.clerk in (self.members or ()):
+            raise BadInput(f"the clerk {self.clerk!r} has no vote, so cannot be among the members")
 
     def decide(self, view: View, bids: Sequence[Bid], state: Any, /) -> Grant | Wait | Close:
         if state is not None and "ended" in state:
@@ -91,11 +96,13 @@ class Chair(ABC):
         call = Call(self.clerk, words, "closed", False, step.standings)
         return self._grant(view, members, call, {"ended": words, **state})
 
-    def decision(self, view: View, desk: str = GENERAL) -> Decision | None:
+    def decision(self, view: View, desk: str) -> Decision | None:
         """How the episode at this desk ended. None while the desk is open."""
         words = view.closed(desk)
         if words is None:
             return None
+        if not is_decision(words):
+            raise BadInput(f"desk {desk} closed with no decision, by another policy: {words:.200}")
         members = roster_at(view, desk, self.members, self.clerk)
         transcript = transcript_of(view, desk, members, self._task(view, desk, members))
         standings = standings_of(transcript, self._quorum(len(members)))

@@ -1,10 +1,11 @@
 """`Deliberation`: the settings of an episode, and their defaults for a room of any size."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import attrs
 
+from hivespace import BadInput, View
 from hivespace_policies.deliberation.chair import Chair
 from hivespace_policies.deliberation.directory import Affinities, Directory
 from hivespace_policies.deliberation.episode import Call, End, Rules
@@ -48,6 +49,16 @@ class Deliberation(Chair):
         self, transcript: Transcript, turns: Mapping[str, int], memo: Any, busy: Collection[str]
     ) -> Call | End | None:
         return self._rules(len(transcript.members)).step(transcript, turns, memo, busy)
+
+    def _check(self, view: View, members: Sequence[str]) -> None:
+        super()._check(view, members)
+        # One policy may serve several desks, so any actor of the team may be named.
+        for name in self.affinities:
+            if not view.is_actor(name):
+                raise BadInput(
+                    f"Deliberation at desk {view.desk} has affinities for {name!r}, who is no "
+                    f"actor; its members are: {', '.join(members):.400}"
+                )
 
     def _quorum(self, size: int) -> Quorum:
         return self._rules(size).quorum

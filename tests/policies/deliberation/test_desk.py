@@ -3,7 +3,7 @@
 import attrs
 import pytest
 
-from hivespace import Team, open_hive, read_journal, replay
+from hivespace import BadInput, Close, Team, open_hive, read_journal, replay
 from hivespace_policies.deliberation import (
     Commit,
     Deliberation,
@@ -38,7 +38,16 @@ def test_nothing_is_granted_until_there_is_a_task():
 def test_members_that_start_by_themselves_need_no_task():
     team = Team(policies={"general": Pool()})
     team.add(lambda turn: turn.post("!estimate #x 1"), name="a", start=True)
-    assert Pool().decision(team.run(simulate=True).board).topic == "x"
+    assert Pool().decision(team.run(simulate=True).board, "general").topic == "x"
+
+
+def test_a_desk_that_another_policy_closed_has_no_decision():
+    class Shut:
+        def decide(self, view, bids, state):
+            return Close("done: for today")
+
+    with pytest.raises(BadInput, match="closed with no decision"):
+        Pool().decision(seat(Shut(), GRADED).run().board, DESK)
 
 
 def test_markers_in_the_task_are_instructions_and_not_moves():
@@ -111,6 +120,18 @@ def test_a_member_answers_a_referral_outside_the_budget_and_still_blind():
         ("saw", 1),
         "hm",
     ]
+
+
+@pytest.mark.anyio
+async def test_a_blind_member_sees_what_a_person_says_during_the_opening():
+    seen = []
+    scripts = {"a": ["!propose #secret"], "b": [lambda turn: seen.extend(turn.observe())]}
+    async with open_hive(seat(Deliberation(budget=2), scripts), simulate=True) as hive:
+        await hive.post("Which?", desk=DESK)
+        await hive.run(max_turns=1)
+        await hive.post("Mind the cost.", desk=DESK, author="dana")
+        await hive.run()
+    assert [entry.value for entry in seen] == ["Which?", "Mind the cost."]
 
 
 def test_a_member_cannot_bid_its_way_past_the_budget():

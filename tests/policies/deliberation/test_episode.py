@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -140,6 +142,152 @@ def test_the_directory_weighs_deposits_and_citations_of_them():
     assert Directory().who_knows(board, "panel", "x") == expected
 
 
+def test_a_deferral_moves_nobody_up_and_is_not_offered_unless_there_is_a_directory():
+    deferring, asking = (
+        sit(Deliberation(), a=["!propose #x"], b=[line], c=["!evidence #y"])
+        for line in ("!defer #y", "!question #y")
+    )
+    assert (deferring.order, reasons(deferring)) == (asking.order, reasons(asking))
+    assert deferring.decision == asking.decision
+    assert not any("!defer" in str(brief) for _, brief in deferring.calls)
+
+
+def weights(directory, **scripts):
+    board = sit(Deliberation(budget=len(scripts)), **scripts).outcome.board
+    return directory.who_knows(board, "panel", "x")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "weight"),
+    [
+        pytest.param("!evidence #x", "hm", 3 * 975, id="evidence"),
+        pytest.param("!refute #x ^1", "hm", 3 * 585, id="a grounded trace"),
+        pytest.param("!propose #x\n!question #x ^1", "!support #x ^2", None, id="no deposit"),
+        pytest.param("!evidence", "!question #x ^2", 2 * 1000, id="cited for the topic"),
+        pytest.param("!evidence\n!evidence", "!question #x ^2", 2000, id="once for each citer"),
+        pytest.param("!evidence", "!question #y ^2", None, id="cited for another topic"),
+        pytest.param("!evidence #x", "!object >2", 3 * 975, id="discredit stops at zero"),
+        pytest.param(
+            "!evidence",
+            "!object >2\n" + "!question #x ^2\n" * 3,
+            2 * (3000 - 2000),
+            id="discredit through a citation, clamped only at the end",
+        ),
+        pytest.param("!evidence #x\n!defer #x", "hm", 0, id="a deferral zeroes"),
+    ],
+)
+def test_what_a_member_weighs_in_the_directory(first, second, weight):
+    assert weights(Directory(), a=[first], b=[second]).get("a") == weight
+
+
+def test_a_weight_is_bounded_and_lapses_with_the_window():
+    scripts = {"a": ["!evidence #x"], "b": [], "c": []}
+    assert weights(Directory(specialisation=10**6), **scripts) == {"a": 1_000_000}
+    assert weights(Directory(window=1), **scripts) == {}
+
+
+@pytest.mark.parametrize(
+    ("said", "settings", "knows"),
+    [
+        ("!evidence #x\n!question #x", {"directory": Directory(floor=3000)}, True),
+        ("!evidence #x", {"directory": Directory(floor=3001)}, False),
+        ("!evidence #x\n!support #x", {"directory": Directory()}, False),
+        ("hm", {"directory": Directory(), "affinities": {"b": {"x": 100}}}, True),
+        ("hm", {"directory": Directory(), "affinities": {"b": {"x": 99}}}, False),
+    ],
+)
+def test_who_knows_must_reach_the_floor_and_have_taken_no_side(said, settings, knows):
+    scripts = {"a": ["!propose #x"], "b": [said]}
+    bonuses = reasons(sit(Deliberation(budget=3, **settings), **scripts))
+    assert ("knows" in bonuses["b"]) is knows
+
+
+def test_the_contested_option_is_the_best_backed_of_those_that_do_not_carry():
+    scripts = {
+        "a": ["!propose #x\n!propose #y\n!propose #z"],
+        "b": ["!propose #x\n!propose #z"],
+        "c": ["!propose #x"],
+        "d": ["!evidence #x\n!evidence #y"],
+        "e": ["!evidence #z"],
+    }
+    bonuses = reasons(sit(Deliberation(budget=6, directory=Directory()), **scripts))
+    assert [name for name in bonuses if "knows" in bonuses[name]] == ["e"]
+
+
+def offer(sitting, turn):
+    """Who won a turn, from 1, with which bonus and for how much."""
+    name, brief = sitting.calls[turn - 1]
+    bonus, amount = re.match(r"(\w+): .* at (\d+);", brief.reason).groups()
+    return name, bonus, int(amount)
+
+
+IMPORTANCE_ALONE = Salience(recency=0, importance=10, relevance=0)
+NO_SALIENCE = Salience(recency=0, importance=0, relevance=0)
+RESTED = 250  # what sitting out one turn adds to an offer
+
+
+@pytest.mark.parametrize(
+    ("kind", "importance"),
+    {
+        "commit": 1000,
+        "propose": 900,
+        "refute": 850,
+        "object": 800,
+        "evidence": 600,
+        "support": 500,
+        "question": 300,
+        "defer": 200,
+    }.items(),
+)
+def test_each_kind_of_trace_has_its_importance(kind, importance):
+    policy = Deliberation(salience=IMPORTANCE_ALONE, dominance_cap=100)
+    assert offer(sit(policy, a=[f"!{kind} #x ^1"], b=[]), 2)[2] == importance + RESTED
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ("!propose #x", "!question >2", ("a", "addressed", 2000 - 500 + RESTED)),
+        ("!propose #x\n!propose #y", "hm", ("c", "dissent", 1500 + 2 * RESTED)),
+        ("!propose #x", "!evidence #x", ("b", "knows", 1250 - 500 + RESTED)),
+        ("hm", "hm", ("c", "salience", 2 * RESTED)),
+    ],
+)
+def test_each_bonus_has_its_size(first, second, expected):
+    policy = Deliberation(salience=NO_SALIENCE, directory=Directory(), blind=False)
+    sitting = sit(policy, a=[first], b=[second], c=[])
+    assert offer(sitting, 3) == expected
+
+
+def test_the_quietest_gains_a_thousand_and_whoever_dominates_loses_three():
+    policy = Deliberation(salience=NO_SALIENCE)
+    assert offer(sit(policy, a=["!propose #x ^1"], b=[]), 2) == ("b", "quiet", 1000 + RESTED)
+    loud = Deliberation(salience=Salience(recency=0, importance=100, relevance=0))
+    assert offer(sit(loud, a=["!propose #x ^1"]), 2) == ("a", "quiet", 9000 + 1000 - 3000 - 500)
+
+
+def test_a_member_who_backs_nothing_cannot_dominate():
+    assert reasons(sit(Deliberation(), a=["!evidence ^1"], b=[]))["b"][0] == "salience"
+
+
+@pytest.mark.parametrize(("cap", "urge"), [(2, 900), (3, 1400), (0, 1400)])
+def test_support_for_an_option_with_enough_supporters_draws_no_attention(cap, urge):
+    policy = Deliberation(salience=IMPORTANCE_ALONE, repetition_cap=cap, dominance_cap=100)
+    sitting = sit(policy, a=["!propose #x"], b=["!support #x ^1"], c=[])
+    assert offer(sitting, 3) == ("c", "salience", urge + 2 * RESTED)
+
+
+def test_an_affinity_counts_up_to_a_hundred():
+    policies = (Deliberation(affinities={"b": {"x": n}}) for n in (99, 100, 500))
+    less, full, more = (offer(sit(p, a=["!propose #x"], b=[]), 2)[2] for p in policies)
+    assert less + 20 == full == more
+
+
+def test_a_room_is_idle_once_no_urge_reaches_its_threshold():
+    sitting = sit(Deliberation(), a=[], b=[])
+    assert (sitting.decision.ending, sitting.order) == ("idle", ["a", "b"])
+
+
 LINES = st.builds(
     "!{} #{} {} >{} ^{}".format,
     st.sampled_from(
@@ -183,7 +331,13 @@ def test_whatever_is_said_an_episode_ends_in_bounds_on_an_option_that_carries(
         (lambda: Deliberation(affinities={"a": 3}), "by member and topic"),
         (lambda: Salience(half_life=0), "half_life"),
         (lambda: Directory(defer_cap=0), "defer_cap"),
+        (lambda: Deliberation(window=0), "window"),
+        (lambda: Deliberation(refutation_cap=0), "refutation_cap"),
+        (lambda: Directory(half_life=0), "half_life"),
+        (lambda: Directory(window=0), "window"),
         (lambda: Pool(rounds=-1), "rounds"),
+        (lambda: Pool(members=["a", "b"], clerk="a"), "clerk 'a' has no vote"),
+        (lambda: sit(Deliberation(affinities={"z": {"x": 90}}), a=[]), "'z', who is no actor"),
         (lambda: sit(Deliberation(threshold=3), a=[], b=[]), "3 exceeds its 2 members"),
         (lambda: sit(Pool(members=["a", "z"]), a=[]), "'z' is not seated"),
         (lambda: sit(Pool(clerk="z"), a=[]), "'z' is not seated"),

@@ -81,6 +81,39 @@ def test_an_objection_silences_the_advocate_and_supporting_again_does_not_help()
     assert (found["x"].supporters, found["x"].silenced, found["x"].score) == (("a",), ("b",), 900)
 
 
+def test_an_objection_silences_every_option_that_its_target_backs_and_no_other():
+    found = standings(
+        ("a", "!propose #z"), ("a", "!propose #y\n!propose #x"), ("b", "!object >3 ^1")
+    )
+    assert [(s.topic, s.supporters) for s in found.values()] == [
+        ("z", ("a",)),
+        ("y", ()),
+        ("x", ()),
+    ]
+
+
+def test_an_advocate_is_heard_again_once_the_entry_objected_to_has_lapsed():
+    rows = ("a", "!propose #x"), ("b", "!object >2 ^1"), ("a", "!propose #x")
+    assert standings(*rows, window=1)["x"].supporters == ("a",)
+
+
+def test_a_refutation_opens_no_option_and_each_refuter_is_listed_once():
+    found = standings(("a", "!propose #x"), ("b", "!refute #y ^1\n!refute #x ^1\n!refute #x ^2"))
+    assert {topic: s.refuted_by for topic, s in found.items()} == {"x": ("b",)}
+
+
+def test_evidence_outside_the_window_grounds_nothing():
+    rows = ("a", "!evidence"), ("a", "hm"), ("b", "!support #x ^2")
+    assert "x" in standings(*rows, require_evidential=True, window=2)
+    assert "x" not in standings(*rows, require_evidential=True, window=1)
+
+
+def test_evidential_grounding_needs_citations_whatever_require_grounded_says():
+    rows = ("a", "!propose #x"), ("b", "!evidence\n!object >2\n!support #x")
+    found = standings(*rows, require_evidential=True, require_grounded=False)
+    assert found["x"].supporters == ("a",)
+
+
 @pytest.mark.parametrize(
     "row", [("b", "!object >2"), ("a", "!object >2 ^1"), ("b", Object(target=2))]
 )

@@ -52,7 +52,7 @@ def test_a_marker_line_reads_as_its_typed_twin(line, trace):
         "!estimate #a 101",
         "!estimate #a fails 3 tests",
         "!propose #" + "x" * 201,
-        "!pin ^1",
+        "!pin ^1\n!unpin ^1\n!aside @a\n!surface",
         "```\n!propose #a\n```",
         "`x\n!propose #a`",
         "\n    !propose #a",
