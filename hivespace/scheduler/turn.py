@@ -249,6 +249,12 @@ class Turn(Draft):
                 leaf.timeout = min(t for t in (leaf.timeout, limit) if t is not None)
         return self._make("gather", None, None, (waits, return_exceptions))
 
+    def _known(self, entry: Ref, where: str) -> int:
+        """What it was handed can be cited and answered, even if the same grant hides it."""
+        if self._hide is not None and (seq := seq_of(entry)) in self._activation.entries:
+            return seq
+        return super()._known(entry, where)
+
     def _question(self, value: Any, options: Any, to: str | None, expect: Any) -> Question:
         packed = self._ledger.board.kinds.pack(value)
         return Question(packed, self._checked(options), to, expect)  # type: ignore[arg-type]

@@ -178,6 +178,20 @@ def test_a_policy_may_give_numbers_for_entries_and_one_name_for_a_list():
     assert values(team.run("seen", "hidden").board.observe(tuple)) == [("seen", 1)]
 
 
+def test_an_entry_can_be_answered_though_the_grant_that_gave_it_hides_it():
+    class Blindly:
+        def decide(self, view, bids, state):
+            return Grant(bids[0], hide=Hide(0, "operator")) if bids else Wait()
+
+    team = Team(policies={"general": Blindly()})
+
+    @team.actor(claims=Task)
+    def worker(turn, task):
+        turn.reply(task, (turn.status(task).holder, turn.count(Task)))
+
+    assert values(team.run(Task("x")).board.observe(tuple)) == [("worker", 0)]
+
+
 def test_an_actor_cannot_take_the_operators_name():
     with pytest.raises(BadInput, match="author of outside posts"):
         Team().add(echo, name="operator", start=True)
