@@ -17,6 +17,15 @@ SPLIT = ("useful", "duplicated", "barrier_wait", "relay_wait", "verifying", "idl
 # WfInstances' files are LGPL and are not shipped. Name a folder of them to check each as well.
 FOLDER = os.environ.get("HIVESPACE_WORKFLOWS")
 FILES = [TASKS, *(sorted(Path(FOLDER).glob("*.json")) if FOLDER else ())]
+# Worked out without this simulator: total work, critical path, and the makespans of four workers
+# that take the first ready task in file order, at once and in rounds.
+KNOWN = {
+    "tasks": (795, 385, 385, 435),
+    "montage-chameleon-2mass-005d-001": (221.726, 21.385, 65.069, 112.703),
+    "epigenomics-chameleon-hep-1seq-100k-001": (539.307, 104.822, 189.667, 309.029),
+    "1000genome-chameleon-2ch-100k-001": (2771.295, 204.686, 752.969, 1095.755),
+    "hic-dirt02-001": (577.099, 274.603, 287.637, 465.925),
+}
 
 
 @st.composite
@@ -140,6 +149,28 @@ def test_a_round_lasts_as_long_as_its_slowest_task(saved):
     path = saved("id,duration\na,1\nb,5\nc,3\nd,2\ne,4\n")
     result = simulated(path, "--strategy rounds --workers 2")
     assert (result["makespan"], result["barrier_wait"], result["idle"]) == (5 + 3 + 4, 4 + 1, 4)
+
+
+@settings(max_examples=30)
+@given(graphs(), st.integers(1, 5))
+def test_rounds_take_what_a_plain_loop_over_the_ready_tasks_does(rows, workers):
+    left, done, clock = sorted(rows), set(), 0
+    while left:
+        batch = [row for row in left if done.issuperset(row[2])][:workers]
+        left = [row for row in left if row not in batch]
+        done |= {id for id, _, _ in batch}
+        clock += max(duration for _, duration, _ in batch)
+    with tempfile.TemporaryDirectory() as folder:
+        result = simulated(written(sorted(rows), folder), "--strategy rounds --workers", workers)
+    assert result["makespan"] == clock
+
+
+@pytest.mark.parametrize("path", [p for p in FILES if p.stem in KNOWN], ids=lambda path: path.name)
+def test_a_workflow_takes_its_known_times_in_a_queue_and_in_rounds(path):
+    work, critical, *on_four = KNOWN[path.stem]
+    runs = simulated(path, "--strategy delm,rounds --workers 4")["runs"]
+    assert (runs[0]["total_work"], runs[0]["critical_path"]) == pytest.approx((work, critical))
+    assert [run["makespan"] for run in runs] == pytest.approx(on_four, rel=0.01)
 
 
 def erlang_c_wait(servers, arrival_rate, service):
