@@ -101,7 +101,7 @@ def simulate(
     sweep = Sweep(settings, read_workload(settings.file) if settings.file else None, bool(plot))
     for each in settings.strategy:
         check_size(each, max(settings.workers), sweep.tasks)
-    for remark in settings.remarks():
+    for remark in settings.remarks(sweep.workload_of(sweep.runs[0])):
         print(f"note: {remark}", file=sys.stderr)
 
     trials = _many(sweep, jobs) if settings.runs > 1 else [_one(sweep, journal, report)]

@@ -44,12 +44,13 @@ def draw(path: Path, title: str, rows: Sequence[Measures], trials: Sequence[Tria
 
     charts = [trial for trial in trials if trial.stretches]
     heights = [min(3.0, 0.8 + 0.09 * trial.run.workers) for trial in charts]
-    figure = Figure(figsize=(9, 4.4 + sum(heights)), dpi=120, layout="constrained")
+    curves = len({row["workers"] for row in rows}) > 1 or not charts  # one point is no curve
+    heights = [3.6] * curves + heights
+    figure = Figure(figsize=(9, 0.8 + sum(heights)), dpi=120, layout="constrained")
     figure.suptitle(title, parse_math=False)
-    top, *below = figure.subplots(
-        1 + len(charts), height_ratios=[3.6, *heights], squeeze=False
-    ).flat
-    _speedup(top, rows)
+    below = list(figure.subplots(len(heights), height_ratios=heights, squeeze=False).flat)
+    if curves:
+        _speedup(below.pop(0), rows)
     # Isolated agents take so much longer that a scale shared with them would crush the others.
     shared = max(
         (t.measures["makespan"] for t in charts if t.run.strategy != "isolated"), default=0
@@ -68,16 +69,19 @@ def draw(path: Path, title: str, rows: Sequence[Measures], trials: Sequence[Tria
 
 def _speedup(axes: "Axes", rows: Sequence[Measures]) -> None:
     counts = sorted({row["workers"] for row in rows})
-    for strategy in dict.fromkeys(row["strategy"] for row in rows):
+    strategies = list(dict.fromkeys(row["strategy"] for row in rows))
+    # Side by side, or the last strategy's intervals would hide the others'.
+    apart = (counts[-1] / counts[0]) ** 0.012
+    for place, strategy in enumerate(strategies):
         own = sorted((r for r in rows if r["strategy"] == strategy), key=lambda r: r["workers"])
         colour, marker = _LINES[strategy]
         axes.errorbar(
-            counts,
+            [count * apart ** (place - (len(strategies) - 1) / 2) for count in counts],
             [row["speedup"] for row in own],
             [row["speedup_ci95"] or 0 for row in own],
             color=colour,
             marker=marker,
-            markerfacecolor="none",  # curves often coincide, and hollow marks all stay visible
+            markerfacecolor="none",
             capsize=3,
             label=strategy,
         )
@@ -87,9 +91,9 @@ def _speedup(axes: "Axes", rows: Sequence[Measures]) -> None:
     axes.set_xscale("log", base=2)
     axes.set_xticks(ticks := counts[:: len(counts) // 16 + 1], [f"{count:,}" for count in ticks])
     axes.minorticks_off()
-    axes.set(xlabel="workers", ylabel="speed-up (work done / makespan)", ylim=(0, None))
+    axes.set(xlabel="workers", ylabel="speed-up", ylim=(0, None))
     axes.grid(alpha=0.25)
-    axes.legend(frameon=False)
+    axes.legend(frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=len(_LINES) + 1)
     axes.spines[["top", "right"]].set_visible(False)
 
 

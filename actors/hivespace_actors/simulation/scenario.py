@@ -1,7 +1,6 @@
 """The settings of a simulation. Each has one name, as a flag and as a key in a TOML file."""
 
 import difflib
-import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,15 +9,16 @@ from attrs import field, fields, fields_dict, frozen
 
 from hivespace import BadInput
 
+from ..document import parse
 from .files import read_text
 from .generators import SHAPES
-from .workload import MAX_SECONDS, MAX_TASKS, shown
+from .workload import MAX_SECONDS, MAX_TASKS, Workload, shown
 
 STRATEGIES = ("delm", "central", "rounds", "isolated")
 BARE = "queue"  # what runs when no strategy is named
 MAX_WORKERS = 1_000_000
 MAX_RUNS = 100_000
-MAX_SCENARIO_BYTES = 16 * 2**10  # tomllib takes quadratic time and memory over a long dotted key
+MAX_SCENARIO_BYTES = 16 * 2**10
 
 
 def _setting(default: Any, parse: Callable[[Any], Any], about: str) -> Any:
@@ -64,7 +64,8 @@ def _of_type(kind: type, wanted: str) -> Callable[[Any], Any]:
 def _listed(value: Any) -> list[Any]:
     if isinstance(value, str):
         return value.replace(",", " ").lower().split()
-    return value if isinstance(value, list) else [value]
+    listed = value if isinstance(value, list) else [value]
+    return [item.lower() if isinstance(item, str) else item for item in listed]
 
 
 def _strategies(value: Any) -> tuple[str, ...]:
@@ -157,9 +158,12 @@ class Scenario:
     def runs(self) -> int:
         return len(self.strategy) * len(self.workers) * self.repeats
 
-    def remarks(self) -> Iterator[str]:
-        """Settings that were changed and will make no difference."""
+    def remarks(self, workload: Workload) -> Iterator[str]:
+        """Settings that will make no difference, or not the one that was meant."""
         costs = self.costs
+        longest = max(step.duration for step in workload.steps)
+        if costs.lease and longest > costs.lease:
+            yield f"a task longer than --lease never finishes, and the longest takes {longest:g} s"
         verifies = "delm" in self.strategy or costs.verify_all
         for names, matters, needs in (
             (
@@ -221,13 +225,11 @@ def _parsed(name: str, value: Any, place: str) -> Any:
 
 
 def _read_toml(path: str) -> dict[str, Any]:
-    text = read_text(path, MAX_SCENARIO_BYTES).replace("\r\n", "\n").replace("\r", "\n")
+    text = read_text(path, MAX_SCENARIO_BYTES)
     try:
-        table = tomllib.loads(text)
-    except ValueError as error:
-        raise BadInput(f"{path}: this is not valid TOML: {error}") from None
-    except RecursionError:
-        raise BadInput(f"{path}: it is nested too deeply; settings are plain values") from None
+        table = parse(text)
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from None
     values = {}
     for key, value in table.items():
         name = key.lower().replace("-", "_")

@@ -1,6 +1,5 @@
 """Teams in TOML. The manual is docs/team-files.md.
 
-document   a file's bytes as TOML, however they were saved
 table      a table that knows its own key, so that every mistake is named
 parts      models, types and tools, which actors refer to by name
 assembly   desks and actors, as a `Team`
@@ -11,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from hivespace import BadInput
+from hivespace_actors.document import read
 from hivespace_actors.teamfile.assembly import Assembly
-from hivespace_actors.teamfile.document import read
 from hivespace_actors.teamfile.table import Table
 
-__all__ = ["load"]
+__all__: list[str] = []  # `load` is an entry point, which `hivespace.cli.load_team` finds
 
 
 def load(path: str | Path) -> dict[str, Any]:

@@ -6,6 +6,7 @@ the file format has no second list to keep in step, and a third party's class ge
 
 import contextlib
 import difflib
+import functools
 import inspect
 import math
 import re
@@ -214,6 +215,7 @@ def _parameters(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
     return {name: p for name, p in signature.parameters.items() if p.kind is not p.VAR_POSITIONAL}
 
 
+@functools.cache
 def folded(name: str) -> str:
     """What two spellings of one name have in common."""
     return re.sub("[- ]", "_", unicodedata.normalize("NFKC", name).strip().casefold())

@@ -77,6 +77,18 @@ def test_a_plot_has_a_gantt_chart_for_each_strategy(saved, tmp_path):
     assert "speed-up" in picture and picture.count("(team of 3, seed 0)") == 2
 
 
+def test_a_plot_of_one_team_size_has_no_curves(tmp_path):
+    printed(TASKS, "--plot", tmp_path / "out.svg")
+    picture = (tmp_path / "out.svg").read_text()
+    assert "speed-up" not in picture and "(team of 4, seed 0)" in picture
+
+
+@pytest.mark.parametrize(("lease", "status"), [(119, 1), (120, 0)])
+def test_a_lease_that_no_try_can_meet_is_remarked_on(lease, status):
+    done = hivespace(TASKS, "--lease", lease)
+    assert (done.returncode, "the longest takes 120 s" in done.stderr) == (status, bool(status))
+
+
 def test_a_report_is_written(tmp_path):
     printed(TASKS, "--report", tmp_path / "run.html")
     assert "search-papers" in (tmp_path / "run.html").read_text()

@@ -126,6 +126,11 @@ def test_a_scenario_names_its_tasks_from_its_own_folder_and_flags_override_it(sa
     assert simulated("--scenario", scenario, "--verify-cost 0")["makespan"] == 8.75
 
 
+def test_a_scenarios_names_may_have_capitals(saved):
+    scenario = saved('Generate = "Fan"\ntasks = 3\nstrategy = ["DeLM", "Rounds"]', "study.toml")
+    assert [run["strategy"] for run in simulated(scenario)["runs"]] == ["delm", "rounds"]
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -135,7 +140,9 @@ def test_a_scenario_names_its_tasks_from_its_own_folder_and_flags_override_it(sa
         ("workers = [1, true]", "workers must be a number from 1"),
         ("[costs]\nnoise = 1", "settings stand at the top of the file"),
         ("noise = 1", "set either file or generate"),
-        ("noise = ", "this is not valid TOML"),
+        ("noise = ", "it is not TOML"),
+        ("strategy = delm", "line 1, column 12: Invalid value; put text in quotes"),
+        ("workers = 1,2,4", "a list as [1, 2]"),
         ("a" + ".a" * 10_000 + " = 1", "larger than the limit of 16 KiB"),
     ],
     ids=lambda text: text[:20],

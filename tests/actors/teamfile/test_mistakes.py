@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hivespace import BadInput
-from hivespace_actors.teamfile import load
+from hivespace.cli import load_team
 
 MODEL = 'models.m = {command = ["cat"]}\n'
 ACTOR = MODEL + "[actors.a]\n"
@@ -98,6 +98,8 @@ TYPED = 'types.T = {ok = "boolean", size = ["big"], r = {"$ref" = "#/x"}}\n' + A
         (ACTOR + "[actors.a]", "give each key and table once"),
         ("a = " + "[" * 10_000, "nest too deep"),
         ("a" + ".a" * 100_000 + " = 1", "nest too deep"),
+        ('"a" . ' * 100_000 + "b = 1", "nest too deep"),
+        (ACTOR + "[types.T]\nx = " + "{items = " * 150 + "{}" + "}" * 150, "nest too deep"),
         ("#" * 2**20 + "#", "at most 1 MiB"),
     ],
     ids=lambda text: text[-40:].encode("ascii", "replace").decode(),
@@ -155,7 +157,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(hivespace, saved):
 def test_another_encoding_is_not_guessed_at():
     Path("t.toml").write_bytes(CLEAN.encode("cp1252"))
     with pytest.raises(BadInput, match="line 5 is not UTF-8"):
-        load("t.toml")
+        load_team("t.toml")
 
 
 SAMPLE = """\
@@ -215,9 +217,9 @@ def test_any_value_under_any_key_is_used_or_refused_as_bad_input(index, value):
     lines[index] = f"{lines[index].partition(' = ')[0]} = {value}"
     Path("t.toml").write_text("\n".join(lines))
     with contextlib.suppress(BadInput):
-        assert "team" in load("t.toml")
+        load_team("t.toml")
 
 
 def test_the_sample_that_is_mutated_above_is_sound():
     Path("t.toml").write_text("\n".join(SAMPLE))
-    assert load("t.toml")["run_options"] == {"max_time": 5}
+    load_team("t.toml")

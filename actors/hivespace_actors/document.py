@@ -1,4 +1,4 @@
-"""A file's bytes as TOML, however an editor saved them."""
+"""A file's bytes as TOML, however an editor saved them: a team file, or a scenario."""
 
 import codecs
 import re
@@ -9,14 +9,16 @@ from typing import Any
 from hivespace import BadInput
 
 MAX_BYTES = 2**20
-_LONG_KEY = re.compile(r"(?:\.[\w-]+){100}")  # tomllib's time is the square of a key's parts
+MAX_NESTING = 48
+# tomllib's time and memory go with the square of a key's parts, which may be quoted or spaced.
+_LONG_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){100}""")
 _HINTS = (
     (r"^\s*```", "remove the Markdown code fence"),
     (r"[=\[,]\s*[\u201c\u201d\u2018\u2019]", 'write straight quotes ("), not curly ones'),
     (r"[\u00a0\u2009\u202f\u200b]", "it holds a no-break or invisible space; type it again"),
     (r'"[^"]*\\[^"\\ntu]', "put a path with backslashes in 'single quotes'"),
     (r"=\s*(?:True|TRUE|False|FALSE|yes|no)\s*$", "write true or false, in small letters"),
-    (r"=\s*\d+,\d", "write a number without commas, such as 100_000 or 0.5"),
+    (r"=\s*\d+,\d", "write a number as 100_000 or 0.5, and a list as [1, 2]"),
     (r"^\s*[\w-]+\s*:", "write key = value, not key: value"),
     (r"=\s*\[?\s*[A-Za-z]", "put text in quotes"),
     (r"^[^=\[#]+$", "begin a comment with #"),
@@ -31,15 +33,27 @@ def read(path: Path) -> dict[str, Any]:
         raise BadInput(f"it cannot be read: {error.strerror}") from None
     if len(raw) > MAX_BYTES:
         raise BadInput(f"a team file may have at most {MAX_BYTES >> 20} MiB")
-    text = re.sub(r"\r+\n?", "\n", _decode(raw)).lstrip("\ufeff").rstrip("\x1a")
+    return parse(_decode(raw))
+
+
+def parse(text: str) -> dict[str, Any]:
+    text = re.sub(r"\r+\n?", "\n", text).lstrip("\ufeff").rstrip("\x1a")
     try:
-        if _LONG_KEY.search(text):
+        if _LONG_KEY.search(text) or nests_past(document := tomllib.loads(text), MAX_NESTING):
             raise RecursionError
-        return tomllib.loads(text)
+        return document
     except RecursionError:
         raise BadInput("its tables or lists nest too deep") from None
     except ValueError as error:
         raise BadInput(_explained(str(error), text)) from None
+
+
+def nests_past(data: Any, depth: int) -> bool:
+    layer = [data]
+    for _ in range(depth):
+        held = [one for one in layer if isinstance(one, dict | list)]
+        layer = [item for one in held for item in (one.values() if type(one) is dict else one)]
+    return bool(layer)
 
 
 def _decode(raw: bytes) -> str:
