@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import unquote
 
 from typer import Option
 
@@ -66,7 +67,9 @@ def _is_part_of(store: Store, path: str | os.PathLike[str]) -> bool:
 
 def _title(store: Store) -> str:
     """Pages get passed round, so the folder or the server stays out of it."""
-    return plain(os.path.basename(store.name).partition("?")[0]) if store.durable else "Run"
+    if store.name.startswith("postgresql://"):
+        return plain(unquote(store.name.rpartition("?hive=")[2]))
+    return plain(os.path.basename(store.name)) if store.durable else "Run"
 
 
 def _write(path: Path, pieces: Iterable[str]) -> None:

@@ -15,7 +15,7 @@ from psycopg.conninfo import conninfo_to_dict
 from hivespace.errors import BadInput
 from hivespace.records.limits import MAX_NAME
 
-_URL = re.compile(r"(?i:postgres(?:ql)?)://((?:[^@/?]*@)?[^@?]*)(?:\?([^@]*))?")
+_URL = re.compile(r"(?i:postgres(?:ql)?)://((?:[^@/?]*@)?[^@?]*)(?:\?([^@?]*))?")
 _OURS = {"hive": "default", "takeover": "10", "patience": "120"}
 _FORM = (
     "write postgresql://USER:PASSWORD@HOST:PORT/DATABASE?hive=NAME, "

@@ -19,7 +19,7 @@ from hivespace import (
     read_journal,
     replay,
 )
-from hivespace.cli import main
+from hivespace.cli import main, write_report
 from hivespace.journal import open_store
 from tests.journal.relay import Relay
 from tests.journal.samples import Done, Task, busy_team, chain, echo_team
@@ -319,6 +319,7 @@ async def test_a_deposed_hive_starts_no_queued_work(postgres, relay, relayed, op
         "postgresql://127.0.0.1:Zq7xK9vw/postgres",
         "postgresql://127.0.0.1:{port}/postgres?password=Zq7x&K9vw",
         "postgresql://127.0.0.1:{port}?password=Zq7x@K9vw",
+        "postgresql://bee@127.0.0.1:{port}/postgres?hive=a?password=Zq7xK9vw",
         "postgresql://bee:Zq7xK9vw@127.0.0.1:{port}/postgres?sslmode=wrong",
         "postgresql://bee:Zq7xK9vw@127.0.0.1:{port}/postgres?connect_timeout=soon",
         "postgresql+psycopg://bee:Zq7xK9vw@127.0.0.1:{port}/postgres",
@@ -344,6 +345,7 @@ def test_no_error_shows_any_part_of_a_password(postgres, url):
         ("hvie=a", "'hvie'"),
         ("hive=", "hive="),
         ("hive=%00", "hive="),
+        ("hive=a?takeover=3", "percent-encoded"),
         ("takeover=0.1", "takeover="),
         ("patience=nan", "patience="),
     ],
@@ -351,6 +353,12 @@ def test_no_error_shows_any_part_of_a_password(postgres, url):
 def test_a_bad_parameter_is_named(postgres, query, complaint):
     with pytest.raises(BadInput, match=complaint):
         open_store(f"{postgres.url('a')}&{query}")
+
+
+def test_a_report_is_named_for_its_hive_and_not_for_the_server(postgres, name, tmp_path):
+    url = postgres.url(f"{name}%2Fa", dbname="postgres").replace("/postgres?", "?")
+    write_report(Team().run("hello", journal=url), tmp_path / "run.html")
+    assert f"<h1>{name}/a</h1>" in (tmp_path / "run.html").read_text("utf-8")
 
 
 def test_every_command_takes_a_url_and_prints_no_password(
