@@ -7,6 +7,7 @@ this: what is unpickled is only ever the answer of a worker that the user chose.
 
 import contextlib
 import functools
+import inspect
 import io
 import marshal
 import pickle
@@ -35,6 +36,7 @@ class Parcel:
         """With `by_name` the worker is known to have our files, so plain pickle is tried first."""
         self._classes: list[type] = []
         ways = [self._by_name, self._by_value] if by_name else [self._by_value, self._by_name]
+        self._unreadable = f"the worker needs what {call.name} uses to be installed"
         errors = []
         for way in ways:
             try:
@@ -42,16 +44,25 @@ class Parcel:
                 return
             except Exception as error:
                 errors.append(error)
+                if way == self._by_value:
+                    self._unreadable = (
+                        f"{call.name} went by name, as it uses a global that cannot be sent "
+                        f"({error}). Make that inside the function, or keep it in a package"
+                    )
         raise BadInput(
             f"{call.name} and its arguments cannot be sent to another process: {errors[0]}"
         ) from errors[0]
 
     def result(self, answer: bytes) -> Any:
         """The value that `perform` gave. Raises `Relayed`."""
-        value, mishap = _Unwrapper(answer, self._classes).load()
-        if mishap is not None:
-            raise Relayed(Mishap(*map(scrub, mishap)))  # the worker knows only its own secrets
-        return value
+        how, payload = _Unwrapper(answer, self._classes).load()
+        if how == "value":
+            return payload
+        error, message, traceback = payload
+        if how == "unreadable":
+            message += f"; {self._unreadable}"
+        # The worker knows only its own secrets.
+        raise Relayed(Mishap(*map(scrub, (error, message, traceback))))
 
     def _by_name(self, call: Call) -> bytes:
         return pickle.dumps((call.fn, call.args, []))
@@ -68,12 +79,19 @@ class Parcel:
 
 def perform(data: bytes) -> bytes:
     """In the worker: do the work."""
-    out = io.BytesIO()
+    out, failure = io.BytesIO(), "unreadable"
     try:
         fn, args, classes = pickle.loads(data)
-        _Answerer(out, classes).dump((fn(*args), None))
+        failure = "error"
+        if inspect.iscoroutine(value := fn(*args)):
+            value.close()
+            raise TypeError(
+                "the work returned a coroutine, which cannot leave its process; give turn.work "
+                "the async function or method itself, and it runs in the hive's event loop"
+            )
+        _Answerer(out, classes).dump(("value", value))
     except (Exception, SystemExit) as error:
-        return pickle.dumps((None, tuple(mishap_of(error))))
+        return pickle.dumps((failure, tuple(mishap_of(error))))
     return out.getvalue()
 
 

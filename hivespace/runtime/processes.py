@@ -7,6 +7,7 @@ again in each. Here a worker is killed to stop it, dies alone, and is sent all t
 import contextlib
 import os
 import queue
+import signal
 import sys
 import threading
 from typing import Any, BinaryIO
@@ -47,6 +48,8 @@ class Processes(Venue):
             how = f"was killed by signal {-status}" if status < 0 else f"exited with {status}"
             raise WorkerLost(f"the process that ran {call.name} {how}") from None
         except BaseException:
+            if worker.returncode is None:
+                _kill_group(worker.pid)
             await _end(worker)
             raise
         self._idle.append(worker)
@@ -78,6 +81,13 @@ async def _end(worker: Process) -> None:
         await worker.aclose()
 
 
+def _kill_group(worker: int) -> None:
+    """Kill a worker and the programs that its work has started, which Ctrl-C does not reach."""
+    if sys.platform != "win32":
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(worker, signal.SIGKILL)
+
+
 def _framed(data: bytes) -> bytes:
     return len(data).to_bytes(_HEAD) + data
 
@@ -102,4 +112,6 @@ def serve() -> None:
 def _receive(source: BinaryIO, parcels: "queue.SimpleQueue[bytes]") -> None:
     while head := source.read(_HEAD):
         parcels.put(source.read(int.from_bytes(head)))
-    os._exit(0)  # the hive is gone, so nobody wants the work that is under way
+    # The hive is gone, so nobody wants the work that is under way.
+    _kill_group(os.getpid())
+    os._exit(0)

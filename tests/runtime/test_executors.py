@@ -19,7 +19,7 @@ from tests.runtime.cluster import Cluster
 
 # Work has to come from a loose file, as a user's does: no worker can import this one.
 JOBS = '''
-import dataclasses, enum, functools, os, pathlib, time
+import dataclasses, enum, functools, os, pathlib, subprocess, threading, time
 import attrs, pydantic
 import hive_sums
 from hivespace import Team
@@ -67,6 +67,14 @@ def hold(folder, name):
     while not (folder / "go").exists():
         time.sleep(0.01)
     return os.getpid()
+
+def delegate(folder):
+    subprocess.run(["sh", "-c", "touch child.$$; until [ -e go ]; do sleep 0.1; done"], cwd=folder)
+
+LOCK = threading.Lock()
+
+def guarded():
+    return LOCK.locked()
 
 team = Team(types=[Sum])
 
@@ -181,8 +189,18 @@ def test_results_and_failures_arrive_as_they_do_from_a_thread(jobs, executor):
             await turn.work(repr, threading.Lock())
         with pytest.raises(WorkFailed, match="cannot pickle"):
             await turn.work(lambda: threading.Lock())
+        with pytest.raises(WorkFailed, match="the async function or method itself"):
+            await turn.work(lambda: anyio.sleep(0))
 
     play(script, executor=executor)
+
+
+def test_a_global_that_cannot_travel_is_blamed_where_the_file_is_missing(jobs, cluster):
+    async def script(turn):
+        with pytest.raises(WorkFailed, match=r"'hive_jobs'; guarded .*a global .*_thread\.lock"):
+            await turn.work(jobs.guarded)
+
+    play(script, executor=cluster.url)
 
 
 def test_queued_work_that_times_out_never_starts(jobs, executor, folder):
@@ -278,6 +296,23 @@ async def test_stopping_work_on_processes_kills_it_and_none_outlive_the_hive(job
     assert all(map(gone, pids))
 
 
+@pytest.mark.anyio
+async def test_stopping_work_on_processes_kills_the_programs_that_it_started(jobs, folder):
+    team = Team()
+
+    @team.actor(start=True)
+    async def stuck(turn):
+        await turn.work(jobs.delegate, folder)
+
+    @team.actor(start=True)
+    async def watcher(turn):
+        turn.post(str(await turn.work(later(holder, folder, "child"))))
+
+    async with open_hive(team, executor="processes:1") as hive:
+        await hive.run(until=lambda view: view.count(str))
+    eventually(lambda: gone(holder(folder, "child")), "the program to end")
+
+
 def test_a_timeout_frees_the_process_for_the_next_work(jobs, folder):
     async def script(turn):
         pid = await turn.work(os.getpid)
@@ -333,12 +368,12 @@ def test_a_pools_initializer_holds_for_work_from_a_team_file(tmp_path):
 
 def test_an_unguarded_script_runs_once_and_its_workers_die_with_it(tmp_path, folder):
     (tmp_path / "script.py").write_text(
-        "import os, time\n"
+        "import os\n"
         "from hivespace import Team\n"
         "print('script ran', flush=True)\n"
         "def forever():\n"
         "    open(f'forever.{os.getpid()}', 'w').close()\n"
-        "    while not os.path.exists('go'): time.sleep(0.01)\n"
+        "    os.system('touch child.$$; until [ -e go ]; do sleep 0.1; done')\n"
         "team = Team()\n"
         "@team.actor(start=True)\n"
         "async def user(turn): await turn.work(forever)\n"
@@ -347,10 +382,10 @@ def test_an_unguarded_script_runs_once_and_its_workers_die_with_it(tmp_path, fol
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen([sys.executable, "script.py"], cwd=tmp_path, **streams) as script:
         try:
-            pid = holder(folder, "forever")
+            pids = holder(folder, "forever"), holder(folder, "child")
         finally:
             script.kill()
-        eventually(lambda: gone(pid), "the orphan to end")
+        eventually(lambda: all(map(gone, pids)), "the orphans to end")
         assert script.stdout.read() == b"script ran\n"
 
 
