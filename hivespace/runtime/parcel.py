@@ -23,7 +23,7 @@ from typing import Any
 import cloudpickle  # type: ignore[import-untyped]
 
 from hivespace.errors import BadInput
-from hivespace.records.mishap import Mishap, mishap_of, scrub
+from hivespace.records.mishap import Mishap, is_failure, mishap_of, scrub
 from hivespace.runtime.venue import Relayed
 from hivespace.scheduler.leave import Call
 
@@ -90,7 +90,9 @@ def perform(data: bytes) -> bytes:
                 "the async function or method itself, and it runs in the hive's event loop"
             )
         _Answerer(out, classes).dump(("value", value))
-    except (Exception, SystemExit) as error:
+    except BaseException as error:
+        if not is_failure(error):
+            raise
         return pickle.dumps((failure, tuple(mishap_of(error))))
     return out.getvalue()
 

@@ -19,7 +19,7 @@ from tests.runtime.cluster import Cluster
 
 # Work has to come from a loose file, as a user's does: no worker can import this one.
 JOBS = '''
-import dataclasses, enum, functools, os, pathlib, subprocess, threading, time
+import asyncio, dataclasses, enum, functools, os, pathlib, subprocess, threading, time
 import attrs, pydantic
 import hive_sums
 from hivespace import Team
@@ -57,6 +57,9 @@ def shout(note):
 
 def odd():
     raise Odd("this", "that")
+
+def cancelled():
+    raise asyncio.CancelledError("its own task")
 
 def die():
     os._exit(3)
@@ -183,6 +186,8 @@ def test_results_and_failures_arrive_as_they_do_from_a_thread(jobs, executor):
         with pytest.raises(WorkFailed, match="Odd: this and that") as caught:
             await turn.work(jobs.odd)
         assert "hive_jobs.py" in caught.value.__notes__[0]
+        with pytest.raises(WorkFailed, match="CancelledError: its own task"):
+            await turn.work(jobs.cancelled)
         with pytest.raises(WorkFailed, match="SystemExit"):
             await turn.work(sys.exit, 1)
         with pytest.raises(WorkFailed, match="repr and its arguments cannot be sent"):
