@@ -46,7 +46,7 @@ class Command:
     env: Mapping[str, str] = attrs.field(factory=dict, kw_only=True, repr=False)
     """Variables to add to this process's own."""
 
-    calls_tools: ClassVar[bool] = False
+    _calls_tools: ClassVar[bool] = False
 
     def __attrs_post_init__(self) -> None:
         words = self.command
@@ -54,8 +54,10 @@ class Command:
             raise BadInput(
                 'a command is a list of words, such as ["wc", "-w"], since no shell reads it'
             )
+        if not all(isinstance(text, str) for pair in self.env.items() for text in pair):
+            raise BadInput("env gives each variable's value as text")
 
-    def check(self) -> None:
+    def _check(self) -> None:
         """Raise `ModelRejected` if the program cannot be found."""
         program = self.command[0]
         if self.cwd is not None and not os.path.isdir(self.cwd):
@@ -67,7 +69,7 @@ class Command:
     async def complete(self, request: Request, /) -> ModelCall:
         import anyio
 
-        self.check()
+        self._check()
         name, output, errors = os.path.basename(self.command[0]), bytearray(), bytearray()
         # A file and not a pipe, so that a program which reads none of it blocks nothing.
         with tempfile.TemporaryFile() as stdin:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -65,6 +66,8 @@ def init(
         raise BadInput(f"there is no provider {provider!r}; choose from: {', '.join(_MODELS)}")
     if file.suffix.lower() != ".toml":
         raise BadInput(f"a team file's name ends in .toml, and {file} does not")
+    if base_url is not None and not re.match(r"(?i)https?://[^/\s]", base_url):
+        raise BadInput(f"--base-url must begin with http:// or https://, as {_OLLAMA} does")
     local = provider == "local"
     settings = {
         "provider": "openai" if local else provider,
@@ -78,6 +81,8 @@ def init(
             out.write(_STARTER.format(model="\n".join(lines)))
     except FileExistsError:
         raise BadInput(f"{file} exists, and was left as it is; name another file") from None
+    except OSError as error:
+        raise BadInput(f"{file} cannot be written: {error.strerror}") from None
     where = f"at {settings['base_url']}" if local else f"with the key in {settings['key_env']}"
     print(plain(f"Wrote {file}, for {settings['name']} {where}. Now try:"))
     question = "Should I store passwords as SHA-256 hashes?"

@@ -5,14 +5,14 @@ from typing import Any, ClassVar, TypeAlias, TypeVar, overload
 
 import attrs
 
-from hivespace import BadInput, Conflict, Entry, Refused, Turn
+from hivespace import BadInput, Conflict, Entry, Refused, Turn, TurnError
 from hivespace_actors.chat import board, notes
 from hivespace_actors.chat.board import Board, labelled, on_the_floor, quoted, text_of
 from hivespace_actors.chat.exchange import Exchange, record
 from hivespace_actors.chat.model import Model, ModelCall, Request, Said, at_least
-from hivespace_actors.chat.schema import Misfit, Schema, schema_of
+from hivespace_actors.chat.schema import Built, Misfit, Schema, schema_of, value_in
 from hivespace_actors.chat.servers import McpServer
-from hivespace_actors.chat.tools import Ready, Tool
+from hivespace_actors.chat.tools import Ready, Tool, prepared
 from hivespace_actors.delm import Job, Report
 from hivespace_policies.approval import ApprovalPolicy
 from hivespace_policies.context import Context, build_context, rows_to_digest, write_digest
@@ -59,7 +59,7 @@ class Chat:
             raise BadInput(f"Chat takes a model, such as OpenAIModel(name), not {self.model!r:.80}")
         if isinstance(self.tools, str) or isinstance(self.consults, str):
             raise BadInput("tools and consults are lists, even of one name")
-        if self.tools and not getattr(self.model, "calls_tools", True):
+        if self.tools and not getattr(self.model, "_calls_tools", True):
             raise BadInput("a command cannot call tools; give it `hivespace mcp`, or use consults")
         if len(self.instructions) > self.budget:
             raise BadInput(f"the instructions are longer than the budget of {self.budget:,}")
@@ -68,7 +68,7 @@ class Chat:
             if isinstance(tool, str) and tool not in board.NAMES:
                 raise BadInput(f"the board has no tool {tool!r}; it has: {', '.join(board.NAMES)}")
             if not isinstance(tool, str | McpServer):
-                self._functions.append((tool if isinstance(tool, Tool) else Tool(tool)).ready())
+                self._functions.append(prepared(tool if isinstance(tool, Tool) else Tool(tool)))
         _by_name([*self._board_tools(Board(None, None)), *self._functions])
 
     @overload
@@ -131,14 +131,14 @@ class Chat:
         """A conversation's `selector`. It makes one call, with no repair."""
         listed = "\n".join(f"- {one.id}: {one.about}".removesuffix(": ") for one in candidates)
         choice = {"type": "object", "properties": {"name": {"enum": [c.id for c in candidates]}}}
-        schema = Schema("Choice", choice | {"required": ["name"]}, build=lambda data: data["name"])
+        schema = Built("Choice", choice | {"required": ["name"]}, lambda data: data["name"])
         ask = (
             f"A message at the {desk} desk: {text[: self.budget]!r}\n\n{listed}\n\n"
             'Who should answer it? Reply with JSON alone: {"name": ...}'
         )
         call = await record(self.model, Request(tuple(self._said(ask)), schema=schema.json))
         try:
-            return schema.read(call.reply), call.tokens, call
+            return value_in(call.reply, schema), call.tokens, call
         except Misfit:
             return call.reply, call.tokens, call
 
@@ -217,12 +217,17 @@ class Chat:
         job: Job | None = None,
     ) -> Exchange:
         """An exchange that has been told the prompt, and what the consulted desks said."""
+        for other in self.consults:
+            room = self.conversation
+            if other not in turn.desks and not (room and room.roster(turn).members(other)):
+                real = ", ".join(turn.desks)
+                raise TurnError(f"it consults {other!r}, which is no desk; the desks are: {real}")
         messages, desk = self._said(prompt), Board(self.conversation, audience)
         tools = [*self._board_tools(desk), *self._functions]
         for server in self.tools:
-            tools += await server.ready(turn) if isinstance(server, McpServer) else []
+            tools += await server._offered(turn) if isinstance(server, McpServer) else []
         named = _by_name(tools)
-        if job is not None and getattr(self.model, "calls_tools", True):
+        if job is not None and getattr(self.model, "_calls_tools", True):
             library = notes.Library(job)
             named |= _by_name([on_the_floor(library.unfold), on_the_floor(library.source)])
         if "refer" in named:

@@ -23,7 +23,7 @@ _FINISHES: dict[str | None, Finish] = {
 class AnthropicModel(Hosted):
     """A model at Anthropic, or with `base_url` at any server that speaks its messages."""
 
-    provider: ClassVar[str] = "anthropic"
+    _sdk: ClassVar[str] = "anthropic"
 
     async def _send(self, request: Request, settings: dict[str, Any]) -> ModelCall:
         from anthropic import AsyncAnthropic

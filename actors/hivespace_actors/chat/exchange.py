@@ -23,7 +23,7 @@ from hivespace_actors.chat.model import (
     Said,
     ToolCall,
 )
-from hivespace_actors.chat.schema import Misfit, Schema
+from hivespace_actors.chat.schema import Misfit, Schema, value_in, without_thoughts
 from hivespace_actors.chat.tools import Ready, ToolFailed
 from hivespace_policies.approval import ApprovalPolicy
 
@@ -116,7 +116,9 @@ class Exchange:
             return await record(model, request, earlier)
 
         try:
-            request = Request(tuple(self._messages), offers, may_call, enforced)
+            request = Request(
+                tuple(self._messages), tools=offers, may_call=may_call, schema=enforced
+            )
             call: ModelCall = await self.turn.work(call_model, request)
         except WorkFailed as failure:
             if failure.error == ModelRejected.__name__:
@@ -150,14 +152,14 @@ class Exchange:
         tool = self.tools.get(wanted.name)
         if tool is None:
             raise ToolFailed(f"there is no such tool; the tools are: {', '.join(self.tools)}")
-        arguments = tool.parameters.read(wanted.arguments.strip() or "{}")
+        arguments = value_in(wanted.arguments.strip() or "{}", tool.parameters)
         await tool.authorize(self.turn, self.approval, arguments)
         self._acted |= tool.read_only is False
         return await tool.run(self.turn, arguments)
 
 
 def _read(call: ModelCall, schema: Schema | None) -> Any:
-    text = _LABEL.sub("", call.reply.strip())
+    text = _LABEL.sub("", without_thoughts(call.reply))
     if call.finish == "length":
         if schema or call.tool_calls or not text:
             raise Misfit("it was cut off at the limit on tokens (max_tokens), so be briefer")
@@ -168,7 +170,7 @@ def _read(call: ModelCall, schema: Schema | None) -> Any:
         raise Misfit("no more tools can be called (max_steps)")
     if not text:
         raise Misfit("it is empty")
-    return schema.read(text) if schema else text
+    return value_in(text, schema) if schema else text
 
 
 def _lack(call: ModelCall) -> Lack:
@@ -176,7 +178,7 @@ def _lack(call: ModelCall) -> Lack:
         return "steps"
     if call.finish == "length":
         return "length"
-    return "invalid" if call.reply.strip() or call.finish == "invalid" else "empty"
+    return "invalid" if without_thoughts(call.reply) or call.finish == "invalid" else "empty"
 
 
 def _or_empty(arguments: str) -> str:

@@ -24,6 +24,7 @@ from hivespace_actors.chat.model import (
     ModelUnavailable,
     Request,
     at_least,
+    check_url,
     seconds,
 )
 
@@ -46,7 +47,7 @@ class Hosted(ABC):
     options: Mapping[str, Any] = attrs.field(factory=dict, kw_only=True)
     """More fields for the request's body, such as `temperature`."""
 
-    provider: ClassVar[str]
+    _sdk: ClassVar[str]
 
     def __attrs_post_init__(self) -> None:
         # Neither message shows the value: it may be the key itself.
@@ -54,30 +55,32 @@ class Hosted(ABC):
             raise BadInput(
                 "key_env is the name of an environment variable, in capitals, and not the key"
             )
-        if self.base_url is not None and not re.match(r"(?i)https?://[^/\s]", self.base_url):
-            raise BadInput("base_url must begin with http:// or https://")
+        if self.base_url is not None:
+            check_url(self.base_url, "base_url")
         try:
             json.dumps(dict(self.options))
         except (TypeError, ValueError) as error:
             raise BadInput(f"options must be JSON data: {error}") from None
+        if self.options.get("stream"):
+            raise BadInput("a reply is recorded whole, so leave stream out of options")
         if self.key_env:
             declare(self.key_env)
 
-    def check(self) -> None:
+    def _check(self) -> None:
         """Raise `ModelRejected` if the SDK or the key is missing. Nothing is sent."""
-        if importlib.util.find_spec(self.provider) is None:
+        if importlib.util.find_spec(self._sdk) is None:
             raise ModelRejected(
-                f"the {self.provider} SDK is not installed; install hivespace's "
-                f"[{self.provider}] extra, or run `pip install {self.provider}`"
+                f"the {self._sdk} SDK is not installed; install hivespace's "
+                f"[{self._sdk}] extra, or run `pip install {self._sdk}`"
             )
         self._key()
 
     async def complete(self, request: Request, /) -> ModelCall:
         import anyio
 
-        self.check()
+        self._check()
         # In a thread, since the import takes seconds and other work shares this event loop.
-        sdk = await anyio.to_thread.run_sync(importlib.import_module, self.provider)
+        sdk = await anyio.to_thread.run_sync(importlib.import_module, self._sdk)
         settings = {
             "api_key": self._key(),
             "base_url": self.base_url,
@@ -98,7 +101,7 @@ class Hosted(ABC):
     def _key(self) -> str:
         if self.key_env is None and self.base_url is not None:
             return "none"  # the SDKs insist on a key, and local servers ignore it
-        variable = self.key_env or f"{self.provider.upper()}_API_KEY"
+        variable = self.key_env or f"{self._sdk.upper()}_API_KEY"
         key = os.environ.get(variable, "").strip()
         if not key:
             raise ModelRejected(f"{self.name} needs a key: set the environment variable {variable}")
@@ -107,15 +110,19 @@ class Hosted(ABC):
         return key
 
     def _sorted(self, error: Exception, sdk: Any) -> Exception:
-        host = urlsplit(self.base_url or "").netloc.rpartition("@")[2] or self.provider
+        host = urlsplit(self.base_url or "").netloc.rpartition("@")[2] or self._sdk
         lasting = False
         if isinstance(error, sdk.APIStatusError):
             lasting = error.status_code < 500 and error.status_code not in _RETRIED
             cause = f"answered {error.status_code}: {_complaint(error.body)}"
+            if error.status_code == 404 and self.base_url:
+                ending = "usually ends in /v1" if self._sdk == "openai" else "has no /v1"
+                cause += f"; check the model's name, and base_url, which {ending}"
         elif isinstance(error, sdk.APITimeoutError | TimeoutError):
             cause = f"timed out (timeout = {self.timeout:g}, retries = {self.retries})"
         elif isinstance(error, sdk.APIConnectionError):
             cause = f"cannot be reached: {error.__cause__ or error}"
+            cause += "; check that its server is running" if self.base_url else ""
         else:
             cause = f"gave no usable reply: {type(error).__name__}: {error}"
         message = without_keys(f"{self.name} at {host} {cause}")[:_LONGEST_ERROR]

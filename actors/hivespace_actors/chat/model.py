@@ -1,6 +1,7 @@
 """What is asked of a model, and what the journal keeps of the call."""
 
 import math
+import re
 from typing import Any, Literal, Protocol
 
 import attrs
@@ -57,11 +58,11 @@ class Offer:
     parameters: dict[str, Any]
 
 
-@attrs.frozen
+@attrs.frozen(kw_only=True)
 class Request:
     """With `may_call` false, `tools` only explains the calls among `messages`."""
 
-    messages: tuple[Said, ...]
+    messages: tuple[Said, ...] = attrs.field(kw_only=False)
     tools: tuple[Offer, ...] = ()
     may_call: bool = False
     schema: dict[str, Any] | None = None
@@ -81,12 +82,12 @@ class ModelCall:
     reply: str
     finish: Finish = "stop"
     tool_calls: tuple[ToolCall, ...] = ()
-    input_tokens: int = 0
-    output_tokens: int = 0
-    estimated: bool = False
-    prompt: list[dict[str, str]] = attrs.Factory(list)
-    earlier: int = 0
-    verbatim: str = ""
+    input_tokens: int = attrs.field(default=0, kw_only=True)
+    output_tokens: int = attrs.field(default=0, kw_only=True)
+    estimated: bool = attrs.field(default=False, kw_only=True)
+    prompt: list[dict[str, str]] = attrs.field(factory=list, kw_only=True)
+    earlier: int = attrs.field(default=0, kw_only=True)
+    verbatim: str = attrs.field(default="", kw_only=True)
 
     @property
     def tokens(self) -> int:
@@ -107,6 +108,11 @@ def at_least(least: int) -> Any:
             raise BadInput(f"{field.name} must be a whole number from {least}, not {value!r:.80}")
 
     return check
+
+
+def check_url(url: str, name: str) -> None:
+    if not re.match(r"(?i)https?://[^/\s]", url):  # it is not shown: it may hold a key
+        raise BadInput(f"{name} must begin with http:// or https://")
 
 
 def seconds(owner: object, field: "attrs.Attribute[Any]", value: object) -> None:

@@ -15,7 +15,7 @@ _FINISHES: dict[str, Finish] = {"length": "length", "content_filter": "refusal"}
 class OpenAIModel(Hosted):
     """A model at OpenAI, or with `base_url` at any server that speaks its chat completions."""
 
-    provider: ClassVar[str] = "openai"
+    _sdk: ClassVar[str] = "openai"
 
     async def _send(self, request: Request, settings: dict[str, Any]) -> ModelCall:
         from openai import AsyncOpenAI

@@ -7,6 +7,7 @@ import functools
 import inspect
 import json
 import math
+import pathlib
 import re
 import types
 import typing
@@ -18,6 +19,7 @@ from typing import Any
 import attrs
 
 from hivespace import BadInput, Raw
+from hivespace_actors.document import nests_past
 
 MAX_NESTING = 32
 _MOST_FAULTS = 5
@@ -30,6 +32,7 @@ _SIMPLE: dict[Any, dict[str, str]] = {
     type(None): {"type": "null"},
     datetime.date: {"type": "string", "format": "date"},
     datetime.datetime: {"type": "string", "format": "date-time"},
+    pathlib.Path: {"type": "string"},
     Any: {},
 }
 _LISTS = (list, tuple, set, frozenset, abc.Sequence)
@@ -45,36 +48,45 @@ class Schema:
 
     kind: str
     json: dict[str, Any]
-    _build: Callable[[Any], Any] | None = attrs.field(default=None, kw_only=True, repr=False)
 
     def __attrs_post_init__(self) -> None:
-        if self._build is None:
-            library = _jsonschema()
-            try:
-                library.Draft202012Validator.check_schema(self.json)
-            except library.SchemaError as error:
-                raise BadInput(f"not a JSON schema: {_fault(error)}") from None
-
-    def read(self, text: str) -> Any:
-        """The value that `text` describes. Raises `Misfit`."""
-        from referencing import Registry
-        from referencing.exceptions import Unresolvable
-
-        data = _parse(text)
-        # An empty registry, so that a `$ref` in somebody's schema fetches nothing.
-        validator = _jsonschema().Draft202012Validator(self.json, registry=Registry())
+        library = _jsonschema()
         try:
-            faults = list(islice(validator.iter_errors(data), _MOST_FAULTS))
-        except Unresolvable as error:
-            raise BadInput(f"the schema of {self.kind} lacks the $ref {error.ref!r:.80}") from None
-        if faults:
-            raise Misfit("; ".join(map(_fault, faults)))
-        if self._build is None:
-            return Raw(self.kind, data)
-        try:
-            return self._build(data)
-        except (ValueError, TypeError, OverflowError) as error:  # the class's own validators
-            raise Misfit(str(error.args[0] if error.args else error)[:_LONGEST_FAULT]) from None
+            library.Draft202012Validator.check_schema(self.json)
+        except library.SchemaError as error:
+            raise BadInput(f"not a JSON schema: {_fault(error)}") from None
+
+
+@attrs.frozen
+class Built(Schema):
+    """A schema that no user wrote, and what makes a value of the data that fits it."""
+
+    build: Callable[[Any], Any] = attrs.field(repr=False)
+
+    def __attrs_post_init__(self) -> None:
+        pass
+
+
+def value_in(text: str, schema: Schema) -> Any:
+    """The value that `text` describes. Raises `Misfit`."""
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+
+    data = _parse(text)
+    # An empty registry, so that a `$ref` in somebody's schema fetches nothing.
+    validator = _jsonschema().Draft202012Validator(schema.json, registry=Registry())
+    try:
+        faults = list(islice(validator.iter_errors(data), _MOST_FAULTS))
+    except Unresolvable as error:
+        raise BadInput(f"the schema of {schema.kind} lacks the $ref {error.ref!r:.80}") from None
+    if faults:
+        raise Misfit("; ".join(map(_fault, faults)))
+    if not isinstance(schema, Built):
+        return Raw(schema.kind, data)
+    try:
+        return schema.build(data)
+    except (ValueError, TypeError, OverflowError) as error:  # the class's own validators
+        raise Misfit(str(error.args[0] if error.args else error)[:_LONGEST_FAULT]) from None
 
 
 @functools.cache
@@ -88,12 +100,15 @@ def schema_of(cls: type) -> Schema:
         raise BadInput(
             f"output is an attrs class, a dataclass, a pydantic model or a Schema, not {cls!r:.80}"
         )
-    return Schema(cls.__name__, described, build=lambda data: _converter().structure(data, cls))
+    return Built(cls.__name__, described, lambda data: _converter().structure(data, cls))
 
 
 def parameters_of(function: Callable[..., Any], skip: int = 0) -> Schema:
     """For a function's arguments after the first `skip`. It reads as a dict of keywords."""
-    parameters = list(inspect.signature(function, eval_str=True).parameters.values())[skip:]
+    try:
+        parameters = list(inspect.signature(function, eval_str=True).parameters.values())[skip:]
+    except NameError as error:
+        raise BadInput(f"a tool's annotations are read as it runs, and {error}") from None
     for one in parameters:
         if one.kind not in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY):
             raise BadInput(f"a model gives each argument by name, so a tool cannot take {one}")
@@ -103,7 +118,7 @@ def parameters_of(function: Callable[..., Any], skip: int = 0) -> Schema:
     def build(data: dict[str, Any]) -> dict[str, Any]:
         return {name: _converter().structure(value, hints[name]) for name, value in data.items()}
 
-    return Schema("arguments", _object(hints, required, ()), build=build)
+    return Built("arguments", _object(hints, required, ()), build)
 
 
 def data_of(value: Any) -> Any:
@@ -131,6 +146,8 @@ def _describe(hint: Any, within: tuple[type, ...]) -> dict[str, Any]:
     if origin is typing.Annotated:
         words = [note for note in arguments[1:] if isinstance(note, str)]
         return _describe(arguments[0], within) | ({"description": words[0]} if words else {})
+    if origin in (typing.Required, typing.NotRequired):
+        return _describe(arguments[0], within)
     if origin in _SIMPLE:
         return dict(_SIMPLE[origin])
     if origin is typing.Literal:
@@ -150,9 +167,25 @@ def _describe(hint: Any, within: tuple[type, ...]) -> dict[str, Any]:
         return {"enum": [member.value for member in hint.__members__.values()]}  # type: ignore[var-annotated]
     if hint in within:
         raise BadInput(f"{hint.__name__} holds itself; give such output as a pydantic model")
-    if _is_pydantic(hint) and "$defs" not in (described := hint.model_json_schema()):
-        return dict(described)
+    if _is_pydantic(hint):
+        described = hint.model_json_schema()
+        return dict(_inlined(described, described.pop("$defs", {}), ()))
     return _object(*_fields(hint), (*within, hint))
+
+
+def _inlined(part: Any, shared: dict[str, Any], within: tuple[str, ...]) -> Any:
+    """Pydantic refers to nested models from the root, and here its schema is not the root."""
+    if isinstance(part, list):
+        return [_inlined(item, shared, within) for item in part]
+    if not isinstance(part, dict):
+        return part
+    rest = {key: _inlined(value, shared, within) for key, value in part.items()}
+    if not isinstance(rest.get("$ref"), str):
+        return rest
+    name = rest.pop("$ref").rpartition("/")[2]
+    if name in within:
+        raise BadInput(f"{name} holds itself, so it can only be a whole output")
+    return _inlined(shared[name], shared, (*within, name)) | rest
 
 
 def _fields(cls: Any) -> tuple[dict[str, Any], list[str]]:
@@ -162,26 +195,34 @@ def _fields(cls: Any) -> tuple[dict[str, Any], list[str]]:
     elif dataclasses.is_dataclass(cls):
         fields = [f for f in dataclasses.fields(cls) if f.init]
         needed = {f.name: f.default is f.default_factory is dataclasses.MISSING for f in fields}
+    elif typing.is_typeddict(cls):
+        needed = {name: name in cls.__required_keys__ for name in cls.__annotations__}
     else:
         raise BadInput(f"no JSON schema can be made for {cls!r:.80}; use plainer types")
     hints = typing.get_type_hints(cls, include_extras=True)
     return {name: hints.get(name, Any) for name in needed}, [n for n in needed if needed[n]]
 
 
+def without_thoughts(text: str) -> str:
+    """Some servers leave a model's reasoning at the head of its reply."""
+    text = text.strip()
+    return text.partition("</think>")[2].strip() if text.startswith("<think>") else text
+
+
 def _parse(text: str) -> Any:
-    """Models like to put JSON in a code fence, or after a word of introduction."""
+    """Models like to put JSON in a code fence, or between words of their own."""
     decoder = json.JSONDecoder(parse_constant=_finite, parse_float=_finite)
-    text = (text.partition("</think>")[2] if text.startswith("<think>") else text).strip()
+    text = without_thoughts(text)
     fenced = None if text[:1] in '{["' else re.search(r"```\w*\s*(?=[{\[])|(?=\{)", text)
     try:
-        data = decoder.raw_decode(text, fenced.end())[0] if fenced else decoder.decode(text)
+        data, end = decoder.raw_decode(text, fenced.end() if fenced else 0)
+        # Words may follow an object, but not what may be more of it, or a second answer.
+        if not fenced and end < len(text):
+            if not isinstance(data, dict) or re.search(r'[{}\[\]"]', text[end:]):
+                raise ValueError("more follows it")
     except (ValueError, RecursionError) as error:
         raise Misfit(f"it is not JSON: {error}") from None
-    layer = [data]
-    for _ in range(MAX_NESTING):
-        held = [one for one in layer if isinstance(one, dict | list)]
-        layer = [item for one in held for item in (one.values() if type(one) is dict else one)]
-    if layer:
+    if nests_past(data, MAX_NESTING):
         raise Misfit(f"it nests more than {MAX_NESTING} deep")
     return data
 

@@ -18,8 +18,8 @@ import attrs
 
 from hivespace import BadInput, Turn, match
 from hivespace_actors.chat.keys import without_keys
-from hivespace_actors.chat.model import ModelUnavailable, seconds
-from hivespace_actors.chat.schema import Schema
+from hivespace_actors.chat.model import ModelUnavailable, check_url, seconds
+from hivespace_actors.chat.schema import Built
 from hivespace_actors.chat.tools import NAME, Ready, ToolFailed, as_work, describe
 
 MAX_TOOLS = 1_000
@@ -62,22 +62,28 @@ class McpServer:
             raise BadInput(f"a server's name is letters, digits, _ and -, not {self.name!r:.80}")
         if bool(self.command) == bool(self.url):
             raise BadInput(f"the MCP server {self.name} takes a command or a url, and not both")
+        if self.url:
+            check_url(self.url, "url")
         for field in ("command", "only", "read_only", "pass_env"):
             if isinstance(getattr(self, field), str):
                 raise BadInput(f"{field} is a list of strings, not one string")
 
-    async def ready(self, turn: Turn) -> list[Ready]:
+    async def _offered(self, turn: Turn) -> list[Ready]:
         """Its tools. An actor asks once, and keeps the list on the board, where replay finds it."""
         settings = json.dumps([self.name, list(self.command), self.url, self.only])
         server = blake2b(settings.encode(), digest_size=8).hexdigest()
         if kept := turn.observe(match(McpCatalog, reader=turn.actor, server=server), last=1):
             tools = kept[0].value.tools
         else:
-            tools = await turn.work(self.list_tools, timeout=self.timeout)
+
+            async def list_tools() -> tuple[tuple[str, str, str], ...]:  # the journal has its name
+                return await self._list()
+
+            tools = await turn.work(list_tools, timeout=self.timeout)
             turn.post(McpCatalog(turn.actor, server, tools), desk="general", audience=())
         return [self._ready(*tool) for tool in tools]
 
-    async def list_tools(self) -> tuple[tuple[str, str, str], ...]:
+    async def _list(self) -> tuple[tuple[str, str, str], ...]:
         found: dict[str, tuple[str, str, str]] = {}
         try:
             async with self._client() as client:
@@ -107,7 +113,7 @@ class McpServer:
             call = functools.partial(self._call, tool, arguments)
             return await as_work(turn, name, call, json.dumps(arguments), self.timeout)
 
-        parameters = Schema(name, json.loads(schema), build=dict)
+        parameters = Built(name, json.loads(schema), dict)
         return Ready(name, description, parameters, run, tool in self.read_only)
 
     async def _call(self, tool: str, arguments: dict[str, Any]) -> str:

@@ -78,27 +78,28 @@ class Tool:
     path: bool = attrs.field(default=False, kw_only=True)
     timeout: float = attrs.field(default=300, kw_only=True, validator=seconds)
 
-    def ready(self) -> Ready:
-        name = self.name or getattr(self.function, "__name__", "")
-        if not callable(self.function) or not NAME.fullmatch(name):
-            raise BadInput(
-                "a tool is a function with a name of up to 64 letters, digits, _ and -, "
-                f"not {name or self.function!r:.80}; give it one with Tool(function, name=...)"
-            )
-        parameters = parameters_of(self.function)
-        needed = parameters.json["required"]
-        if self.target not in needed and (self.path or self.target is not None):
-            raise BadInput(
-                f"target must name an argument of {name} that has no default "
-                f"({', '.join(needed) or 'it has none'}), not {self.target!r}"
-            )
 
-        async def run(turn: Turn, arguments: dict[str, Any]) -> str:
-            call = functools.partial(self.function, **arguments)
-            return await as_work(turn, name, call, json_of(arguments), self.timeout)
+def prepared(tool: Tool) -> Ready:
+    name = tool.name or getattr(tool.function, "__name__", "")
+    if not callable(tool.function) or not NAME.fullmatch(name):
+        raise BadInput(
+            "a tool is a function with a name of up to 64 letters, digits, _ and -, "
+            f"not {name or tool.function!r:.80}; give it one with Tool(function, name=...)"
+        )
+    parameters = parameters_of(tool.function)
+    needed = parameters.json["required"]
+    if tool.target not in needed and (tool.path or tool.target is not None):
+        raise BadInput(
+            f"target must name an argument of {name} that has no default "
+            f"({', '.join(needed) or 'it has none'}), not {tool.target!r}"
+        )
 
-        description = self.description or inspect.getdoc(self.function) or ""
-        return Ready(name, description, parameters, run, self.read_only, self.target, self.path)
+    async def run(turn: Turn, arguments: dict[str, Any]) -> str:
+        call = functools.partial(tool.function, **arguments)
+        return await as_work(turn, name, call, json_of(arguments), tool.timeout)
+
+    description = tool.description or inspect.getdoc(tool.function) or ""
+    return Ready(name, description, parameters, run, tool.read_only, tool.target, tool.path)
 
 
 async def as_work(turn: Turn, name: str, call: Callable[[], Any], what: str, limit: float) -> str:
@@ -113,6 +114,8 @@ async def as_work(turn: Turn, name: str, call: Callable[[], Any], what: str, lim
                 result = await result
         except Exception as error:
             raise ToolFailed(bounded(without_keys(describe(error)))) from None
+        if isinstance(result, bytes):
+            result = result.decode(errors="replace")
         return bounded(without_keys(result if isinstance(result, str) else json_of(result)))
 
     work.__name__ = name  # the journal names work after its function

@@ -64,8 +64,16 @@ class Delm:
             value = getattr(self, name)
             if type(value) is not int or value < 0:
                 raise BadInput(f"{name} must be a whole number from 0, not {value!r}")
-        if not self.workers:
-            raise BadInput("a DeLM team needs at least one worker")
+        for name in ("solve", "verify", "conclude", "count_tokens"):
+            value = getattr(self, name)
+            if not callable(value) and (value is not None or name in ("solve", "count_tokens")):
+                raise BadInput(f"{name} must be a function, not {value!r:.80}")
+        count = len(self.workers) if isinstance(self.workers, Mapping) else self.workers
+        if type(count) is not int or count < 1:
+            raise BadInput(
+                "a DeLM team needs at least one worker: give a number, or names and skills "
+                f'such as {{"clerk": []}}, not {self.workers!r:.80}'
+            )
 
     def team(self, *, desks: Sequence[str] = (), types: Sequence[type] = ()) -> Team:
         """A new team with the workers seated at each of `desks`, or else at `general`.

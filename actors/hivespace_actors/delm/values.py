@@ -1,11 +1,14 @@
 """The values of a DeLM team."""
 
 from collections.abc import Iterable
+from typing import Any, TypeVar
 
 from attrs import field, frozen
 
+from hivespace import BadInput
 from hivespace_policies.admission import Note, Quote
 
+T = TypeVar("T")
 LEVELS = ("task", "raw", "summary", "gist")
 
 
@@ -35,12 +38,22 @@ class Source:
     text: str
 
 
+def _each(kind: type[T], given: T | Iterable[T]) -> tuple[T, ...]:
+    alone = isinstance(given, str) or not isinstance(given, Iterable)
+    listed: tuple[Any, ...] = (given,) if alone else tuple(given)  # type: ignore[arg-type]
+    for one in listed:
+        if not isinstance(one, kind):
+            name = kind.__name__
+            raise BadInput(f"a report's {name.lower()}s are each a {name}(...), not {one!r:.80}")
+    return listed
+
+
 def _notes(notes: Note | Iterable[Note]) -> tuple[Note, ...]:
-    return (notes,) if isinstance(notes, Note) else tuple(notes)
+    return _each(Note, notes)
 
 
-def _tasks(tasks: Iterable[Task]) -> tuple[Task, ...]:
-    return tuple(tasks)
+def _tasks(tasks: Task | Iterable[Task]) -> tuple[Task, ...]:
+    return _each(Task, tasks)
 
 
 @frozen

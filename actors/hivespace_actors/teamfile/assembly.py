@@ -72,7 +72,7 @@ class Assembly:
         self._conversation = self._read_conversation(seats)
         for name, table in self._actor_tables.items():
             self._seat(name, seats[name], table)
-        room = Room(parts.types, self._chairs)
+        room = Room(parts.types, self._chairs, self._front)
         return {
             "team": self._team,
             "deps": None,

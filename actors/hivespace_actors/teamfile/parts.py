@@ -18,8 +18,9 @@ from hivespace_actors.chat import (
     Tool,
     board,
 )
-from hivespace_actors.chat.schema import Misfit
+from hivespace_actors.chat.schema import Misfit, value_in
 from hivespace_actors.chat.servers import offered_as
+from hivespace_actors.chat.tools import prepared
 from hivespace_actors.command import Command
 from hivespace_actors.teamfile.table import Mistake, Table, at, choose, convert, folded, items
 from hivespace_policies.conversation import Message
@@ -70,7 +71,7 @@ class Parts:
         """Refuse a missing key, SDK or program. Not on loading, since a replay needs none."""
         for where, model in self._used.items():
             try:
-                model.check()  # type: ignore[attr-defined]
+                model._check()  # type: ignore[attr-defined]
             except ModelRejected as error:
                 raise Mistake(where, error) from None
 
@@ -154,7 +155,7 @@ class Parts:
             return self._in_folder(table, McpServer, name=name)  # type: ignore[no-any-return]
         tool = table.build(Tool, {"function": self._import}, name=name)
         with at(table.where):
-            tool.ready()
+            prepared(tool)
         return tool
 
     def _in_folder(self, table: Table, factory: Any, **given: Any) -> Any:
@@ -177,7 +178,7 @@ def _possible(kind: Schema, field: str, value: Any, where: str) -> Any:
         value = choose(value, allowed, "value", where)
     with at(where):
         try:
-            Schema(kind.kind, kind.json | {"required": []}).read(json.dumps({field: value}))
+            value_in(json.dumps({field: value}), Schema(kind.kind, kind.json | {"required": []}))
         except Misfit as misfit:
             raise BadInput(f"no {kind.kind} can have that value, {misfit}") from None
     return value

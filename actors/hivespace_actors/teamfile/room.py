@@ -9,12 +9,15 @@ from hivespace_policies.conversation import Message
 from hivespace_policies.deliberation import Deliberation, Pool
 
 _LONGEST_QUESTION = 100
+_MODEL_CALLS = ("waits for work call_model", "waits for work select")
 
 
 class Room:
-    def __init__(self, types: Collection[str], chairs: Mapping[str, Deliberation | Pool]) -> None:
+    def __init__(
+        self, types: Collection[str], chairs: Mapping[str, Deliberation | Pool], front: str
+    ) -> None:
         self._kinds = ["str", "Message", *types]
-        self._chairs = chairs
+        self._chairs, self._front = chairs, front
 
     def narrate(self, record: Record) -> Iterator[tuple[str, str]]:
         """Who spoke and what they said. Bookkeeping is left to `hivespace log`."""
@@ -31,7 +34,7 @@ class Room:
             elif entry.kind == "Undelivered":
                 yield who, f"#{value.source} {value.reason}"
         for effect in record.effects:
-            if effect.startswith("waits for work ") and "call_model" not in effect:
+            if effect.startswith("waits for work ") and effect not in _MODEL_CALLS:
                 yield record.actor or "", f"({effect})"
         if record.error:
             yield record.actor or "", f"(failed: {record.error})"
@@ -43,11 +46,24 @@ class Room:
             if decision := chair.decision(view, desk):
                 lines.append(f"{desk}: {decision}")
         answers = self._answers(view)
-        for seq in sorted(answers):
-            if len(answers) > 1 and (asked := view.entry(seq)):
+        if not (lines or answers):
+            return None
+        # With several questions, an earlier one's answer must not pass for a later one's.
+        inputs = [e.seq for e in view.observe(str) if not (view.is_actor(e.author) or e.cites)]
+        questions = sorted({*inputs, *answers})
+        for seq in questions:
+            if len(questions) > 1 and (asked := view.entry(seq)):
                 lines.append(f"> {' '.join(text_of(asked.value).split()):.{_LONGEST_QUESTION}}")
-            lines.append(text_of(answers[seq].value))
-        return "\n".join(lines) or None
+            if seq in answers:
+                lines.append(text_of(answers[seq].value))
+            elif len(questions) > 1:
+                lines.append(self._lack(view, seq == questions[0]))
+        return "\n".join(lines)
+
+    def _lack(self, view: View, first: bool) -> str:
+        if self._front not in self._chairs or not view.closed(self._front):
+            return "(no answer)"
+        return "(see above)" if first else "(no answer: a desk decides once in a journal)"
 
     def _answers(self, view: View) -> dict[int, Entry[Any]]:
         roots: dict[int, int] = {}

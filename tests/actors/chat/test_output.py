@@ -52,7 +52,9 @@ orders = st.builds(
     st.sampled_from(["slow", "fast"]),
     st.none() | st.dictionaries(st.text(), st.floats(allow_nan=False, allow_infinity=False)),
 )
-wrappers = st.sampled_from(["%s", "```json\n%s\n```", "Here it is: %s", "<think>{}</think>%s"])
+wrappers = st.sampled_from(
+    ["%s", "%s\nI hope that helps!", "```json\n%s\n```", "Here it is: %s", "<think>{}</think>%s"]
+)
 
 
 @settings(max_examples=30)
@@ -72,6 +74,8 @@ def test_a_value_written_as_json_comes_back_equal(order, wrapper):
         ({"lines": [{"item": "a", "size": "m"}], "count": 1}, "at $.lines[0].size"),
         ({"lines": [], "count": 0}, "'count' must be > 0"),
         ('{"lines": [], "count": NaN}', "not a finite number"),
+        ('{"lines": [], "count": 1}, "speed": "fast"}', "more follows it"),
+        ('{"lines": [], "count": 1} No: {"lines": [], "count": 3}', "more follows it"),
         ("[" * 100_000, "it is not JSON"),
         ("[" * 40 + "]" * 40, "nests more than 32 deep"),
         (says('{"lines": [], "count": 1}', "length"), "cut off"),

@@ -237,3 +237,14 @@ def test_calls_by_several_copies_overlap(model, server):
     team.add(Chat(model(), history=0), claims=str, copies=2)
     outcome = team.run("a", "b", until=lambda view: view.count(str, state="consumed"))
     assert said(outcome) == ["second"] and len(server.bodies) == 2
+
+
+def test_a_404_from_a_base_url_says_what_to_check(model, server):
+    server.steps = [Http(404)]
+    (error,) = errors(alone(Chat(model())).run("go"))
+    assert "check the model's name, and base_url" in error
+
+
+def test_streaming_is_refused_when_it_is_asked_for(model):
+    with pytest.raises(BadInput, match="leave stream out"):
+        model(options={"stream": True})

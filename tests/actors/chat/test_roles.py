@@ -6,7 +6,7 @@ from hivespace_actors.delm import Delm, Gist, Rejection, Source, Task
 from hivespace_policies.context import Digest
 from hivespace_policies.conversation import Conversation, Desk, Message
 from hivespace_policies.deliberation import Deliberation, Pool
-from tests.actors.chat.running import alone, model_calls, said
+from tests.actors.chat.running import alone, errors, model_calls, said
 from tests.actors.chat.scripted import Script, calls, says
 
 
@@ -42,6 +42,17 @@ def test_a_consulted_desk_is_asked_before_the_answer():
     team.add(Chat(counsel, output=Ruling), desk="legal", claims=match(str).at(desk="legal"))
     assert said(team.run("May I?")) == ["No."]
     assert "Is it legal?" in counsel.prompt() and '{"ok": false}' in asker.heard()
+
+
+def test_consulting_a_desk_that_is_not_there_fails_before_any_call():
+    model = Script()
+    (error,) = errors(alone(Chat(model, consults=["legl"])).run("May I?"))
+    assert "it consults 'legl', which is no desk" in error and not model.requests
+
+
+def test_a_models_reasoning_is_not_posted_as_its_answer():
+    model = Script(says("<think>Well, ", "length"), "<think>Hm.</think>", "<think>Hm.</think>\nNo.")
+    assert said(alone(Chat(model)).run("May I?")) == ["No."]
 
 
 def test_ask_serves_a_handler_which_may_catch_the_lack_of_an_answer():

@@ -1,8 +1,10 @@
 import json
 import sys
 from pathlib import Path
+from typing import NotRequired, TypedDict
 
 import attrs
+import pydantic
 import pytest
 
 from hivespace import Approval, BadInput, Team, connect, replay
@@ -205,12 +207,51 @@ def test_an_mcp_server_that_cannot_start_is_named(tmp_path):
     assert "the MCP server book gave no tools" in error
 
 
+class Street(pydantic.BaseModel):
+    name: str
+
+
+class Address(pydantic.BaseModel):
+    street: Street
+
+
+class Wrapping(TypedDict):
+    paper: str
+    bow: NotRequired[bool]
+
+
+def test_a_tool_may_take_paths_typed_dicts_and_nested_models_and_give_bytes():
+    def ship(label: Path, to: Address, wrapping: Wrapping) -> bytes:
+        return f"{label.suffix} {to.street.name} {wrapping['paper']}".encode()
+
+    given = {"label": "out/a.pdf", "wrapping": {"paper": "red"}}
+    model = Script(*(calls("ship", to={"street": s}, **given) for s in ({}, {"name": "Elm"})), "ok")
+    tool, policy = (
+        Tool(ship, target="label", path=True),
+        ApprovalPolicy([Rule("allow", root="out")]),
+    )
+    assert alone(Chat(model, tools=[tool], approval=policy)).run("go").ok
+    assert "'name' is a required property" in model.heard(1) and model.heard() == ".pdf Elm red"
+
+
+class Tree(pydantic.BaseModel):
+    branches: list["Tree"]
+
+
+def climb(tree: Tree): ...
+
+
+def haunt(ghost: "Ghost"): ...  # noqa: F821
+
+
 @pytest.mark.parametrize(
     ("tools", "message"),
     [
         (["serach"], "the board has no tool 'serach'"),
         ([lambda: 1], "give it one with Tool"),
         ([Tool(len, name="post")], "each argument by name"),
+        ([climb], "Tree holds itself"),
+        ([haunt], "name 'Ghost' is not defined"),
         (["post", "post"], "two tools are named"),
         ([Tool(json.dumps, name="a b")], "letters, digits"),
         ([Tool(alone, target="chat")], "each argument by name"),

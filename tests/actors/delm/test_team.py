@@ -245,3 +245,21 @@ def test_a_live_team_overlaps_its_work():
 
     outcome = Delm(solve, workers=3).team().run(*"abc")
     assert outcome.board.count(match(Gist, kind="result")) == 3 and not outcome.failures
+
+
+def test_a_report_takes_one_task_as_it_takes_one_note():
+    assert Report(tasks=Task("a")) == Report(tasks=[Task("a")])
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: Report("it is done"), "each a Note"),
+        (lambda: Report(tasks=["next"]), "each a Task"),
+        (lambda: Delm(finish, workers=["ada", "bob"]), "names and skills"),
+        (lambda: Delm(finish, verify=True), "verify must be a function"),
+    ],
+)
+def test_a_slip_in_a_report_or_a_team_is_named_where_it_is_made(make, message):
+    with pytest.raises(BadInput, match=message):
+        make()

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from hivespace import BadInput, connect, read_journal
-from tests.actors.chat.scripted import calls
+from tests.actors.chat.scripted import Http, calls
 from tests.needs import ROOT
 
 SHOUT = '[desks.help]\n[actors.loud]\ndesk = "help"\ncommand = ["tr", "a-z", "A-Z"]\nhistory = 0\n'
@@ -61,6 +61,15 @@ def test_init_picks_the_provider_whose_key_is_set_and_overwrites_nothing(hivespa
     assert 'provider = "anthropic"' in text and "made-up" not in text
     assert hivespace("init", "--provider", "openai")[0] == 2
     assert Path("team.toml").read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [(["--base-url", "host:1"], "must begin with http://"), (["no/t.toml"], "cannot be written")],
+)
+def test_init_writes_no_file_that_cannot_run(hivespace, options, message):
+    status, printed = hivespace("init", *options)
+    assert status == 2 and message in printed and not list(Path().iterdir())
 
 
 def test_work_is_handed_from_desk_to_desk_and_each_input_gets_its_answer(run):
@@ -135,6 +144,15 @@ def test_a_deliberating_desk_gives_its_decision(run):
     ]
     outcome = run("\n".join(['desks.panel.policy = "pool"', *members]), "tea or gin?")
     assert outcome["summary"].startswith("panel: converged on #tea")
+    later = run(Path("t.toml").read_text(), "rum or milk?")["summary"]
+    assert later.endswith("> rum or milk?\n(no answer: a desk decides once in a journal)")
+
+
+def test_an_earlier_answer_does_not_pass_for_that_of_an_input_that_failed(run, server):
+    server.steps = ["Yes.", Http(400)]
+    text = f"{server.model}[actors.a]"
+    assert run(text, "Tea?")["summary"] == "Yes."
+    assert run(text, "Arsenic?")["summary"] == "> Tea?\nYes.\n> Arsenic?\n(no answer)"
 
 
 def test_a_third_partys_actor_and_policy_are_found_through_entry_points(run, tmp_path, monkeypatch):
