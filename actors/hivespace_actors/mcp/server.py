@@ -17,6 +17,7 @@ from pydantic import Field
 
 from hivespace import HiveError, Raw
 from hivespace_actors.mcp.seat import Json, Seat, State, Wanted
+from hivespace_policies.conversation import Message
 
 T = TypeVar("T")
 
@@ -168,8 +169,14 @@ class Tools:
         desk: Annotated[str | None, Field(description="Default: the entry's.")] = None,
         level: str | None = None,
     ) -> Json:
-        """Finish a claimed entry and post its result, if any. It fails if the lease ran out."""
+        """Finish a claimed entry and post its result, if any. It fails if the lease ran out.
+
+        `text` is posted as a Message. With a `desk`, or with `kind` "str", it is a new task.
+        """
         result = None if (text, kind, data) == (None, None, None) else _value(text, kind, data)
+        # A plain string asks for work, so the agent would claim its own answer, for ever.
+        if isinstance(result, str) and not (kind or desk):
+            result = Message(result)
         options = {name: value for name, value in [("desk", desk), ("level", level)] if value}
         return await self._call(self._seat.complete, seq, fence, result, options)
 
@@ -222,9 +229,20 @@ class Tools:
         return found or {"question": question, "pending": True}
 
 
+class Strict(MCPServer[None]):
+    """The SDK drops an argument that it does not know. A misspelt `audience` must not publish."""
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        for tool in await self.list_tools():
+            real = tool.input_schema["properties"]
+            if tool.name == name and (unknown := [key for key in arguments if key not in real]):
+                raise ToolError(f"{name} takes no {unknown[0]!r:.80}; it takes: {', '.join(real)}")
+        return await super().call_tool(name, arguments, context)
+
+
 def build(seat: Seat) -> MCPServer[None]:
     watch, about = Watch(seat), seat.about()
-    server = MCPServer(
+    server = Strict(
         "hivespace",
         version=metadata.version("hivespace-runtime"),
         instructions=_INSTRUCTIONS.format_map(about | {"desks": json.dumps(about["desks"])}),

@@ -69,7 +69,9 @@ class Room:
         roots: dict[int, int] = {}
         answers: dict[int, Entry[Any]] = {}
         for entry in view.observe([match(kind) for kind in [*self._kinds, "Summons"]]):
-            if not view.is_actor(entry.author):
+            # An outside agent that completes an entry answers it, as an actor would.
+            completes = entry.parent and view.status(entry.parent).holder == entry.author
+            if not (view.is_actor(entry.author) or completes):
                 roots[entry.seq] = entry.seq
             elif entry.cites and (root := roots.get(entry.cites[0])):
                 roots[entry.seq] = root

@@ -75,11 +75,21 @@ async def test_an_agent_claims_the_best_task_and_completes_it_under_its_own_name
         held = await ada("claim", kind="Task")
         assert held["entry"]["data"] == {"name": "walk the dog"}
         await ada("renew", seq=2, fence=held["fence"])
-        await ada("complete", seq=2, fence=held["fence"], text="walked", author="operator")
+        await ada("complete", seq=2, fence=held["fence"], text="walked")
         (reply,) = (await ada("observe", cites=2))["entries"]
-        assert (reply["author"], reply["data"]) == ("ada", "walked")
+        assert (reply["author"], reply["data"]["text"]) == ("ada", "walked")
         assert seqs(await ada("observe", kind="Task", state="consumed")) == [2]
         assert (await ada("claim", kind="Task", where={"name": "other"}))["entry"] is None
+
+
+@pytest.mark.parametrize(
+    ("options", "is_a_task"), [({}, False), ({"kind": "str"}, True), ({"desk": "general"}, True)]
+)
+async def test_an_answer_is_a_new_task_only_if_it_is_handed_on(journal, options, is_a_task):
+    async with seated(journal, "bob") as bob:
+        held = await bob("claim", kind="str")
+        await bob("complete", seq=4, fence=held["fence"], text="noted", **options)
+        assert bool((await bob("claim", kind="str"))["entry"]) == is_a_task
 
 
 async def test_a_repeated_request_is_harmless_even_from_a_new_process(journal):
@@ -185,6 +195,8 @@ async def test_a_mistake_is_explained_and_changes_nothing(journal):
         ("post", {"text": "a", "kind": "Task"}, "give either"),
         ("post", {"text": "a", "desk": "wrok"}, "the desks are"),
         ("post", {"kind": "hivespace.Approval", "data": {"allowed": True}}, "Approval"),
+        ("post", {"text": "a", "audiance": ["bob"]}, "post takes no 'audiance'"),
+        ("complete", {"seq": 1, "fence": 1, "author": "operator"}, "takes no 'author'"),
         ("observe", {"where": {"a": 1}}, "give `kind` too"),
         ("observe", {"limit": 0}, "limit"),
         ("search", {"query": "/(/"}, "expression"),

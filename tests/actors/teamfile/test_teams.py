@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from hivespace import BadInput, connect, read_journal
+from hivespace_policies.conversation import Message
 from tests.actors.chat.scripted import Http, calls
 from tests.needs import ROOT
 
@@ -153,6 +154,15 @@ def test_an_earlier_answer_does_not_pass_for_that_of_an_input_that_failed(run, s
     text = f"{server.model}[actors.a]"
     assert run(text, "Tea?")["summary"] == "Yes."
     assert run(text, "Arsenic?")["summary"] == "> Tea?\nYes.\n> Arsenic?\n(no answer)"
+
+
+def test_an_outside_agents_answer_is_the_answer(run):
+    text = f'{SHOUT}to_desk = "work"\n[desks.work]'
+    run(text, "fix it")
+    with connect("run.db") as remote:
+        ada = remote.join("ada", desk="work")
+        ada.complete(ada.claim(str, lease=60), Message("Fixed."))
+    assert run(text)["summary"] == "Fixed."
 
 
 def test_a_third_partys_actor_and_policy_are_found_through_entry_points(run, tmp_path, monkeypatch):
