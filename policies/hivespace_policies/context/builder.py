@@ -154,7 +154,7 @@ class _Selection:
     def _memo(self) -> list[Candidate]:
         reader = self._rows.reader
         memo = last_memo(self._view, reader) if self._view and reader else None
-        if memo is None or memo.author != reader or memo.seq < self._since or not memo.value.text:
+        if memo is None or memo.seq < self._since or not memo.value.text:
             return []
         self.total["memo"] = 1
         part = Part("memo", memo.seq, memo.author, "your memo", memo.value.text)

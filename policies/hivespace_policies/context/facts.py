@@ -6,6 +6,7 @@ from typing import Any
 import attrs
 
 from hivespace import BadInput, Entry, View, match
+from hivespace_policies.conversation.values import value_of
 
 
 @attrs.frozen
@@ -60,6 +61,7 @@ def facts(
         entry
         for entry in view.observe([about.at(desk=desk) for desk in view.desks])
         if known(entry)
+        and isinstance(value_of(entry), Fact)
         and (true_at is None or entry.value._holds_at(true_at))
         and not known(view.entry(view.status(entry).superseded_by))
     ]

@@ -3,6 +3,7 @@
 import attrs
 
 from hivespace import BadInput, Entry, Turn, View, match
+from hivespace_policies.conversation.values import newest
 
 MAX_MEMO = 2_000
 
@@ -33,4 +34,4 @@ def read_memo(turn: Turn) -> str:
 
 
 def last_memo(view: View, owner: str) -> Entry[Memo] | None:
-    return next(iter(view.observe(match(Memo, owner=owner), last=1)), None)
+    return newest(view, match(Memo, owner=owner), owner)

@@ -2,7 +2,7 @@
 
 from hivespace import BadInput, Conflict, Entry, Turn, View, match
 from hivespace_policies.conversation.reading import place_of
-from hivespace_policies.conversation.values import Artifact
+from hivespace_policies.conversation.values import Artifact, newest
 
 
 def write_artifact(
@@ -30,4 +30,4 @@ def read_artifact(view: View, name: str, version: int | None = None) -> Entry[Ar
         if version is None
         else match(Artifact, name=name, version=version)
     )
-    return next(iter(view.observe([named.at(desk=desk) for desk in view.desks], last=1)), None)
+    return newest(view, [named.at(desk=desk) for desk in view.desks])

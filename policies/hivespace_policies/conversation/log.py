@@ -120,7 +120,8 @@ class Log:
         """The reducer: add what one entry means."""
         value, cause = value_of(entry), entry.cites[0] if entry.cites else 0
         if isinstance(value, ReadMark):
-            self._positions[value.reader, Place(value.desk, value.thread)] = value.through
+            place = Place(value.desk, value.thread)
+            self._positions[value.reader, place] = min(value.through, entry.seq)
             return self
         row = Row(
             entry.seq,

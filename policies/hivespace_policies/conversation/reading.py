@@ -2,12 +2,12 @@
 
 import attrs
 
-from hivespace import BadInput, Entry, Turn, View, match
+from hivespace import BadInput, Turn, View, match
 from hivespace_policies.conversation.dispatch import Place
 from hivespace_policies.conversation.roster import GENERAL
 from hivespace_policies.conversation.rows import Row, Stub
 from hivespace_policies.conversation.transcript import Transcript, real_place, transcript
-from hivespace_policies.conversation.values import ReadMark, Summons
+from hivespace_policies.conversation.values import ReadMark, Summons, newest
 
 MAX_DELIVERED = 64
 
@@ -66,15 +66,10 @@ def summons_of(view: View) -> Summons | None:
     return view.cue if isinstance(view, Turn) and isinstance(view.cue, Summons) else None
 
 
-def last_mark(view: View, reader: str, place: Place) -> Entry[ReadMark] | None:
-    marks = match(ReadMark, reader=reader, desk=place.desk, thread=place.thread)
-    return next(iter(view.observe(marks, last=1)), None)
-
-
 def read_position(view: View, reader: str, place: Place) -> int:
     """The latest row of `place` that `reader` has been shown; 0 if none."""
-    mark = last_mark(view, reader, place)
-    return mark.value.through if mark else 0
+    mark = newest(view, match(ReadMark, reader=reader, desk=place.desk, thread=place.thread))
+    return min(mark.value.through, mark.seq) if mark else 0  # nobody has read what came later
 
 
 def mark_read(turn: Turn, place: Place, lines: list[Row | Stub]) -> None:

@@ -1,11 +1,11 @@
 """What a conversation puts on the board. Everything else about it is a fold of these."""
 
 from collections.abc import Iterable
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar, cast
 
 import attrs
 
-from hivespace import BadInput, Entry
+from hivespace import BadInput, Entry, View
 from hivespace_policies.conversation.dispatch import Place
 from hivespace_policies.conversation.mentions import Mention
 
@@ -29,6 +29,17 @@ def value_of(entry: Entry[T]) -> T | BadInput:
         return entry.value
     except BadInput as error:
         return error
+
+
+def newest(view: View, pattern: Any, author: str | None = None) -> Entry[Any] | None:
+    """The latest match that can be read and, if `author` is given, is theirs."""
+    tried = 0
+    while len(found := view.observe(pattern, last=2 * tried + 1)) > tried:
+        for entry in reversed(found[: len(found) - tried]):
+            if author in (None, entry.author) and not isinstance(value_of(entry), BadInput):
+                return cast(Entry[Any], entry)
+        tried = len(found)
+    return None
 
 
 @attrs.frozen
