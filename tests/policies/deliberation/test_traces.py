@@ -91,6 +91,16 @@ def test_any_jumble_of_qualifiers_gives_only_well_formed_traces(words):
         assert isinstance(trace, Estimate) or trace.cites
 
 
+pieces = st.sampled_from(
+    ["\n!estimate ", "\n!support ", " #", " ^", " >", "²", "9" * 5000, "\ud800"]
+)
+
+
+@given(st.lists(pieces | st.text()).map("".join))
+def test_any_text_yields_at_most_sixteen_traces(text):
+    assert len(parse_traces(text)) <= 16
+
+
 @pytest.mark.parametrize(
     ("make", "message"),
     [
