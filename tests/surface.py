@@ -22,11 +22,13 @@ HANDED = {
     "Failure",
     "History",
     "Hive",
+    "Job",
     "Member",
     "Outcome",
     "Pattern",
     "Record",
     "Remote",
+    "Responses",
     "Setup",
     "Status",
     "Turn",
@@ -70,7 +72,7 @@ def surface():
         for name in package.__all__:
             thing, full = getattr(package, name), f"{package.__name__}.{name}"
             yield full
-            handed = name in HANDED and package.__name__.split(".")[0] == "hivespace"
+            handed = name in HANDED and not package.__name__.startswith("hivespace_policies")
             if inspect.isclass(thing):
                 yield from members(full, thing)
             if (inspect.isclass(thing) or inspect.isfunction(thing)) and not handed:
