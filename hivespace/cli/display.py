@@ -1,5 +1,9 @@
 """How records and outcomes look on a terminal."""
 
+import os
+import re
+import sys
+
 from hivespace.cli.terminal import say
 from hivespace.records.approval import Proposal
 from hivespace.records.entry import Entry
@@ -41,7 +45,7 @@ def show_outcome(outcome: Outcome) -> None:
         say((f"  {failure}", "red"))
     if (hidden := len(outcome.failures) - _MOST_FAILURES) > 0:
         say(f"  and {count(hidden, 'more failure')}; see `hivespace log --failed`")
-    if not outcome.ok and outcome.failures:
+    if not outcome.ok and outcome.failures and _has_users_code(outcome.failures[0].traceback):
         # The first is the likeliest cause: later failures often follow from it.
         lines = outcome.failures[0].traceback.splitlines()
         if len(lines) > _MOST_TRACEBACK:
@@ -51,6 +55,13 @@ def show_outcome(outcome: Outcome) -> None:
     if outcome.unfinished:
         say(f"  unfinished: {numbers([entry.seq for entry in outcome.unfinished])}")
     say((f"{took}{tokens}; digest {outcome.digest}", "dim"))
+
+
+def _has_users_code(traceback: str) -> bool:
+    """A ready actor's frames say no more than its message does."""
+    ready = getattr(sys.modules.get("hivespace_actors"), "__path__", ())
+    files = re.findall(r'^  File "(.+)", line ', traceback, re.MULTILINE)
+    return not all(file.startswith(tuple(folder + os.sep for folder in ready)) for file in files)
 
 
 def in_full(proposal: Entry[Proposal]) -> str:

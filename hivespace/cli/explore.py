@@ -68,15 +68,15 @@ def explore(
                 journal=journal,
                 progress=update,
             )
-    if report is not None and result.failure is not None:
-        write_report(result.failure.outcome, report, note=result.failure.story)
-    elif report is not None:
-        print("hivespace: no bug was found, so no report was written", file=sys.stderr)
     if as_json:
         print_json(_data(result))
     else:
         for line in str(result).split("\n"):
             say(line)
+    if report is not None and result.failure is not None:
+        write_report(result.failure.outcome, report, note=result.failure.story)
+    elif report is not None:
+        print("hivespace: no bug was found, so no report was written", file=sys.stderr)
     raise typer.Exit(0 if result.ok else 1)
 
 

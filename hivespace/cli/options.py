@@ -5,6 +5,17 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from hivespace.errors import BadInput
+
+
+def _writable(path: Path | None) -> Path | None:
+    """Checked first, so that a slip of the keys does not cost a long run its page."""
+    if path is not None and (path.is_dir() or not path.parent.is_dir()):
+        problem = "it is a folder" if path.is_dir() else "its folder does not exist"
+        raise BadInput(f"the report cannot be written to {path}: {problem}")
+    return path
+
+
 TeamArgument = Annotated[
     str, Argument(metavar="TEAM", help="The team: file.py, file.py:name or file.toml.")
 ]
@@ -20,7 +31,8 @@ JournalOption = Annotated[
 SeedOption = Annotated[int, Option("--seed", help="Settles ties and rolls the dice.")]
 JsonOption = Annotated[bool, Option("--json", help="Print JSON, and nothing else.")]
 ReportOption = Annotated[
-    Path | None, Option("--report", metavar="FILE", help="Write a page that shows the run.")
+    Path | None,
+    Option("--report", metavar="FILE", callback=_writable, help="Write a page that shows the run."),
 ]
 
 

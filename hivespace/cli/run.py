@@ -99,9 +99,9 @@ def run(
         summary = summarize(outcome.board) if callable(summarize) and outcome is not None else None
     if outcome is None:
         raise typer.Exit(_INTERRUPTED)
+    _conclude(outcome, summary, as_json)
     if report is not None:
         write_report(outcome, report)
-    _conclude(outcome, summary, as_json)
     if outcome.reason == "interrupted":
         raise typer.Exit(_INTERRUPTED)
     raise typer.Exit(0 if outcome.ok else 1)

@@ -83,10 +83,13 @@ def plain_function(fn: F, what: str) -> F:
     """Refuse what would not run when it is called. A coroutine is true, and so passes any check."""
     if not callable(fn):
         raise BadInput(f"{what} must be a function, not {fn!r:.80}")
-    for code in (fn, type(fn).__call__):
-        if inspect.iscoroutinefunction(code) or inspect.isasyncgenfunction(code):
-            raise BadInput(f"{what} must be a plain function, not an async one; nothing awaits it")
+    if is_async(fn) or inspect.isasyncgenfunction(fn):
+        raise BadInput(f"{what} must be a plain function, not an async one; nothing awaits it")
     return fn
+
+
+def is_async(fn: Callable[..., Any]) -> bool:
+    return inspect.iscoroutinefunction(fn) or inspect.iscoroutinefunction(type(fn).__call__)
 
 
 def check_functions(**optional: Callable[..., Any] | None) -> None:

@@ -2,7 +2,7 @@
 
 import time
 
-from hivespace.errors import JournalLocked
+from hivespace.errors import BadInput, JournalLocked
 from hivespace.journal.store import Store
 
 _RETRY = 0.003
@@ -14,6 +14,8 @@ class Suitor:
     """One process's tries at the lock."""
 
     def __init__(self, store: Store, standby: bool) -> None:
+        if standby and not store.durable:
+            raise BadInput("a standby takes over a journal, so name one")
         self._store = store
         self._standby = standby
         self._began = time.monotonic()

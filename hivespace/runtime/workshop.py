@@ -9,6 +9,7 @@ import anyio
 from anyio.abc import TaskGroup
 
 from hivespace.errors import JournalLocked
+from hivespace.records.limits import is_async
 from hivespace.records.mishap import Mishap, is_failure, mishap_of
 from hivespace.runtime.executors import Executors
 from hivespace.runtime.venue import Relayed, Venue
@@ -55,7 +56,7 @@ class Workshop:
             scope.cancel()
 
     async def _run(self, job: Job, scope: anyio.CancelScope) -> None:
-        on_loop = inspect.iscoroutinefunction(job.call.inner)
+        on_loop = is_async(job.call.inner)
         venue = self._loop if on_loop else self._executors.venue(job.executor)
         try:
             with scope:

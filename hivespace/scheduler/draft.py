@@ -246,7 +246,7 @@ class Draft(View):
             if pattern.desk not in (None, self.desk, GENERAL):
                 raise BadInput(
                     f"{self._author} sits at {self.desk} and cannot claim at {pattern.desk}; "
-                    "use turn.refer to ask another desk"
+                    "to ask another desk, refer to it"
                 )
         return patterns
 

@@ -27,6 +27,8 @@ def narrate(change: Change, width: int | None = WIDTH) -> str:
     name, *arguments = change
     if name == "post":
         seq, desk, level, _, kind, data = arguments[:6]
+        if kind == "tuple" and width is not None:
+            data = _bare(data)
         if kind == PROPOSAL:
             return f"proposes #{seq}: {data['kind']} {show(data['data'], width)}"
         if kind == APPROVAL:
@@ -53,7 +55,7 @@ def _result(how: str, payload: Any, width: int | None) -> str:
 
 
 def _bare(data: Any) -> Any:
-    """The start of a result, without the tags that say what class each part is."""
+    """The start of a result or a tuple, without the tags that say what class each part is."""
     if type(data) is list:
         return [_bare(item) for item in data[:WIDTH]]
     if type(data) is not dict:

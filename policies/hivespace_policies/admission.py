@@ -33,12 +33,12 @@ class Quote:
     closing: str = ""
 
 
-def _quotes(quotes: "tuple[Quote, ...] | list[Quote]") -> tuple[Quote, ...]:
-    return tuple(quotes)
+def _quotes(quotes: Quote | tuple[Quote, ...] | list[Quote]) -> tuple[Quote, ...]:
+    return (quotes,) if isinstance(quotes, Quote) else tuple(quotes)
 
 
-def _seqs(seqs: tuple[int, ...] | list[int]) -> tuple[int, ...]:
-    return tuple(seqs)
+def _seqs(seqs: int | tuple[int, ...] | list[int]) -> tuple[int, ...]:
+    return (seqs,) if isinstance(seqs, int) else tuple(seqs)
 
 
 @frozen

@@ -302,3 +302,15 @@ def test_bad_input_is_one_message_and_exit_2(hivespace, ran, write, command, com
     done = hivespace(*command.split())
     assert (done.status, done.out, done.err.count("\n")) == (2, "", 1)
     assert complaint in done.err
+
+
+@pytest.mark.parametrize("command", ["run", "explore"])
+@pytest.mark.parametrize("page", ["nowhere/run.html", "."])
+def test_a_report_that_has_no_place_is_refused_before_the_run(hivespace, command, page):
+    done = hivespace(command, "team.py", "-i", "x", "--report", page)
+    assert (done.status, done.out) == (2, "") and "report cannot be written" in done.err
+
+
+def test_a_standby_needs_a_journal(hivespace):
+    done = hivespace("run", "team.py", "--standby")
+    assert done.status == 2 and "so name one" in done.err

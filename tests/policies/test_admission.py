@@ -71,3 +71,8 @@ def test_a_quote_passes_exactly_when_its_words_stand_in_the_source(words, data):
 
 def test_plain_words_ignore_case_spacing_and_typography():
     assert plain_words(" \u201cStra\u00dfe\u201d\u00a0 \ufb01ve\n") == '"strasse" five'
+
+
+def test_one_quote_or_citation_needs_no_list():
+    quote = Quote("survey", "The bridge")
+    assert Note("a claim", quotes=quote, cites=7) == Note("a claim", quotes=[quote], cites=[7])

@@ -5,6 +5,7 @@ import contextvars
 import enum
 import functools
 import sys
+from concurrent.futures import Executor
 
 import pytest
 
@@ -223,3 +224,17 @@ def test_a_wait_for_a_citation_ends_with_the_first_match_that_cites():
         assert values(await turn.gather(*waits)) == [Done("fast"), Done("slow")]
 
     assert in_a_turn(asker, team=team).ok
+
+
+def test_an_object_with_an_async_call_works_on_the_event_loop():
+    class Refuses(Executor):
+        def submit(self, *_):
+            raise AssertionError("it was sent to the executor")
+
+    team = Team()
+
+    @team.actor(start=True)
+    async def worker(turn):
+        assert await turn.work(NeverCalled()) is False
+
+    assert team.run(executor=Refuses(), on_error="raise").ok

@@ -129,10 +129,11 @@ class Hosted(ABC):
         return ModelRejected(message) if lasting else ModelUnavailable(message)
 
 
-def _complaint(body: Any) -> Any:
+def _complaint(body: Any) -> str:
+    """On one line: a proxy or a wrong address answers with a page of HTML."""
     while isinstance(body, dict) and (inner := body.get("error") or body.get("message")):
         body = inner
-    return body
+    return " ".join(str(body).split())
 
 
 def with_usage(call: ModelCall, request: Request, read: object, written: object) -> ModelCall:

@@ -100,7 +100,9 @@ def _standard_error(sample: list[float]) -> float:
 def _ending(tally: Tally) -> End:
     if tally.leader is not None:
         mean, count = tally.means[tally.leader], len(tally.grades[tally.leader])
-        why = f"it has the best mean, {mean:.1f} from {count} estimate{'s' * (count != 1)}"
+        among = " of those still in the running" if max(tally.means.values()) > mean else ""
+        estimates = f"{count} estimate{'s' * (count != 1)}"
+        why = f"it has the best mean{among}, {mean:.1f} from {estimates}"
         return End("converged", tally.leader, why, tally.standings)
     if not tally.means:
         return End("idle", None, "nobody gave an estimate", tally.standings)

@@ -350,3 +350,11 @@ def test_the_support_example_refers_when_its_model_asks_to(run, server):
     outcome = run(text.replace("http://localhost:11434", server.url), "Refund?")
     assert outcome["summary"] == "Sorry."
     assert json.dumps(ruling) in server.bodies[-1]["messages"][-1]["content"]
+
+
+def test_a_models_error_is_one_line_with_none_of_our_traceback(hivespace, server):
+    Path("t.toml").write_text(server.model + "[actors.a]\n")
+    server.steps = [Http(400, "<html>\n  <p>no</p>\n</html>")]
+    status, printed = hivespace("run", "t.toml", "-i", "hi")
+    assert status == 1 and "answered 400: <html> <p>no</p> </html>" in printed
+    assert "Traceback" not in printed
