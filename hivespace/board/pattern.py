@@ -9,9 +9,10 @@ import attrs
 
 from hivespace.errors import BadInput
 from hivespace.records.approval import Proposal, kind_of
+from hivespace.records.classes import field_names, is_frozen_class, is_value_class, parts
 from hivespace.records.entry import Entry
-from hivespace.records.flat import is_frozen_class
-from hivespace.records.limits import SCALARS, field_names, is_value_class, parts, plain_function
+from hivespace.records.functions import plain_function
+from hivespace.records.limits import SCALARS
 from hivespace.records.values import Raw
 
 T = TypeVar("T")

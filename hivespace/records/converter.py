@@ -10,7 +10,7 @@ from cattrs.preconf.json import make_converter
 
 from hivespace.records.atoms import MICROSECOND
 from hivespace.records.canonical import encode
-from hivespace.records.limits import is_model
+from hivespace.records.classes import is_model
 
 
 def _sorted(items: abc.Iterable[Any]) -> list[Any]:

@@ -11,6 +11,7 @@ from typing import Any
 
 import attrs
 
+from hivespace.records.classes import is_frozen_class
 from hivespace.records.limits import MAX_VALUE_BYTES, MAX_VALUE_ITEMS, SCALARS
 
 # The data and a bound on its size, or None when this instance must go the long way.
@@ -18,12 +19,6 @@ Flattener = Callable[[Any], tuple[dict[str, Any], int] | None]
 
 _WORD = 32  # covers any float, and any int that passes the check below, with its punctuation
 _ESCAPE = 6  # the most that one ASCII character takes in JSON
-
-
-def is_frozen_class(cls: type) -> bool:
-    if attrs.has(cls):
-        return getattr(cls.__setattr__, "__name__", "") == "_frozen_setattrs"
-    return bool(getattr(getattr(cls, "__dataclass_params__", None), "frozen", False))
 
 
 def flattener(cls: type) -> Flattener | None:

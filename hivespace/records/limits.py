@@ -1,14 +1,14 @@
 """The stated limits, and the checks that refuse what is past them before it costs anything."""
 
 import enum
-import inspect
 import math
 import numbers
 import sys
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from collections.abc import Iterable
+from typing import Any
 
 from hivespace.errors import BadInput
+from hivespace.records.classes import parts
 
 MAX_VALUE_BYTES = 16 * 2**20
 MAX_VALUE_ITEMS = 1_000_000
@@ -26,8 +26,6 @@ _LARGEST = sys.float_info.max
 # The abstract classes take in NumPy's numbers, and are slow to test, so they come last.
 _INTEGRAL = (int, numbers.Integral)
 _REAL = (int, float, numbers.Real)
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 def micros(seconds: float, what: str) -> int:
@@ -77,56 +75,6 @@ def check_names(given: Iterable[str], where: str, shape: type) -> None:
     for name in given:
         if name not in real:
             raise BadInput(f"{where} has no option {name!r}; its options are: {', '.join(real)}")
-
-
-def plain_function(fn: F, what: str) -> F:
-    """Refuse what would not run when it is called. A coroutine is true, and so passes any check."""
-    if not callable(fn):
-        raise BadInput(f"{what} must be a function, not {fn!r:.80}")
-    if is_async(fn) or inspect.isasyncgenfunction(fn):
-        raise BadInput(f"{what} must be a plain function, not an async one; nothing awaits it")
-    return fn
-
-
-def is_async(fn: Callable[..., Any]) -> bool:
-    return inspect.iscoroutinefunction(fn) or inspect.iscoroutinefunction(type(fn).__call__)
-
-
-def check_functions(**optional: Callable[..., Any] | None) -> None:
-    for name, fn in optional.items():
-        if fn is not None:
-            plain_function(fn, name)
-
-
-def parts(value: Any) -> Iterable[Any] | None:
-    """What a container or a value class holds; None for anything else."""
-    if isinstance(value, tuple | list | set | frozenset):
-        return value
-    if isinstance(value, dict):
-        return [*value, *value.values()]
-    names = field_names(type(value))
-    return None if names is None else [getattr(value, name, None) for name in names]
-
-
-def field_names(cls: type) -> tuple[str, ...] | None:
-    """The fields of an attrs class, a dataclass or a pydantic model; None for other classes."""
-    if (declared := getattr(cls, "__attrs_attrs__", None)) is not None:
-        return tuple(field.name for field in declared)
-    if hasattr(cls, "__dataclass_fields__"):
-        import dataclasses
-
-        return tuple(field.name for field in dataclasses.fields(cls))
-    if is_model(cls):
-        return tuple(cls.model_fields)  # type: ignore[attr-defined]
-    return None
-
-
-def is_value_class(cls: type) -> bool:
-    return field_names(cls) is not None or issubclass(cls, enum.Enum)
-
-
-def is_model(cls: Any) -> bool:
-    return isinstance(cls, type) and hasattr(cls, "model_validate") and hasattr(cls, "model_dump")
 
 
 def check_shape(value: Any) -> None:

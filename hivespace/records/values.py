@@ -14,17 +14,15 @@ import attrs
 from hivespace.errors import BadInput
 from hivespace.records.approval import APPROVAL, PROPOSAL, Approval, Proposal, kind_of
 from hivespace.records.canonical import decode, encode
-from hivespace.records.flat import Flattener, flattener, is_frozen_class
+from hivespace.records.classes import classes_near, is_frozen_class, is_value_class, parts
+from hivespace.records.flat import Flattener, flattener
 from hivespace.records.limits import (
     MAX_VALUE_BYTES,
     SCALARS,
     check_shape,
     check_size,
     checked_name,
-    is_value_class,
-    parts,
 )
-from hivespace.records.nearby import classes_near
 
 TAG = "$"
 _UNREAD: Any = object()

@@ -3,7 +3,8 @@
 import math
 from collections import Counter
 
-from hivespace.records.limits import check_functions, check_names, optional_micros, whole
+from hivespace.records.functions import check_functions
+from hivespace.records.limits import check_names, optional_micros, whole
 from hivespace.runtime.options import MAX_TURNS, RunOptions
 from hivespace.scheduler.ledger import Ledger
 from hivespace.scheduler.view import one_of

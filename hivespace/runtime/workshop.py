@@ -9,7 +9,7 @@ import anyio
 from anyio.abc import TaskGroup
 
 from hivespace.errors import JournalLocked
-from hivespace.records.limits import is_async
+from hivespace.records.functions import is_async
 from hivespace.records.mishap import Mishap, is_failure, mishap_of
 from hivespace.runtime.executors import Executors
 from hivespace.runtime.venue import Relayed, Venue

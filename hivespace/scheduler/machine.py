@@ -10,7 +10,7 @@ from typing import Any
 
 from hivespace.errors import BadInput
 from hivespace.records.mishap import Mishap, mishap_of
-from hivespace.records.values import Kinds, Packed, Raw
+from hivespace.records.values import Kinds, Packed
 from hivespace.scheduler.activation import Activation, Claim, Pending
 from hivespace.scheduler.arbiter import Arbiter, Award, Closing, Move
 from hivespace.scheduler.chooser import Act, Chooser
@@ -74,17 +74,20 @@ class Machine:
         board = self.ledger.board
         for seq in range(self.ledger.attended_to + 1, board.size + 1):
             try:
-                self.check_fit(board.entry(seq)._packed)
+                packed = board.entry(seq)._packed
+                packed.read()
+                self.check_unknown(packed)
             except BadInput as error:
                 self.scribe.do("reject", seq, str(error))
 
-    def check_fit(self, packed: Packed) -> None:
+    def check_unknown(self, packed: Packed) -> None:
         """Refuse outside data that would fail every handler that reads it, for ever.
 
-        A class that only a handler's body names is not known until that line runs, so the data
-        is also tried on the class of that name that the team's code can see.
+        A class that only a handler's body names is not known until that line runs, so data of an
+        unknown kind is tried on the class of that name that the team's code can see.
         """
-        if type(packed.read()) is Raw and (cls := self._nearby.get(packed.kind)):
+        known = packed.kind in self.ledger.board.kinds.classes
+        if not known and (cls := self._nearby.get(packed.kind)):
             Kinds([cls]).unpack(packed.kind, packed.data)
 
     @functools.cached_property

@@ -9,8 +9,9 @@ import attrs
 from hivespace.board.pattern import Pattern, patterns_of
 from hivespace.errors import BadInput
 from hivespace.records import limits
+from hivespace.records.classes import classes_near
 from hivespace.records.entry import GENERAL, Entry
-from hivespace.records.nearby import classes_near
+from hivespace.records.functions import plain_function
 from hivespace.records.values import Kinds
 from hivespace.scheduler.outside import OPERATOR, Setup
 from hivespace.scheduler.policy import Bid, Policy
@@ -111,7 +112,7 @@ class Plan:
         """Let `policy` decide who gets the floor at this desk."""
         if isinstance(policy, type) or not callable(getattr(policy, "decide", None)):
             raise BadInput(f"a policy is an object with decide(view, bids, state), not {policy!r}")
-        limits.plain_function(policy.decide, "a policy's decide")
+        plain_function(policy.decide, "a policy's decide")
         self._policies[one_of(desk, self._desks, "desk")] = policy
 
     def setup(self, function: S) -> S:
@@ -180,7 +181,7 @@ class Plan:
             claims=claims,
             batch=batch,
             own=bool(options.get("own")),
-            bid=None if bid is None else limits.plain_function(bid, f"{name}'s bid"),
+            bid=None if bid is None else plain_function(bid, f"{name}'s bid"),
             executor=options.get("executor"),
             spec={key: value for key, value in spec.items() if value is not None},
         )

@@ -164,7 +164,7 @@ class Requests:
         if isinstance(value, Packed):
             return value
         packed = self._ledger.board.kinds.pack(Raw(*value))
-        self._machine.check_fit(packed)
+        self._machine.check_unknown(packed)
         return packed
 
     def _commit(self, draft: Outside) -> None:

@@ -8,7 +8,8 @@ import attrs
 
 from hivespace.errors import BadInput
 from hivespace.journal import Place
-from hivespace.records.limits import check_functions, whole
+from hivespace.records.functions import check_functions
+from hivespace.records.limits import whole
 from hivespace.runtime.fork import copy_store
 from hivespace.runtime.options import HiveOptions
 from hivespace.runtime.simulation import SideLoop, off_loop
