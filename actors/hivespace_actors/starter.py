@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +10,7 @@ from typer import Argument, Option
 
 from hivespace import BadInput
 from hivespace.cli import plain
+from hivespace_actors.url import check_url
 
 _OLLAMA = "http://localhost:11434/v1"
 _MODELS = {"anthropic": "claude-sonnet-5-6", "openai": "gpt-5.5", "local": "llama3.2"}
@@ -66,8 +66,8 @@ def init(
         raise BadInput(f"there is no provider {provider!r}; choose from: {', '.join(_MODELS)}")
     if file.suffix.lower() != ".toml":
         raise BadInput(f"a team file's name ends in .toml, and {file} does not")
-    if base_url is not None and not re.match(r"(?i)https?://[^/\s]", base_url):
-        raise BadInput(f"--base-url must begin with http:// or https://, as {_OLLAMA} does")
+    if base_url is not None:
+        check_url(base_url, "--base-url", _OLLAMA)
     local = provider == "local"
     settings = {
         "provider": "openai" if local else provider,

@@ -24,9 +24,9 @@ from hivespace_actors.chat.model import (
     ModelUnavailable,
     Request,
     at_least,
-    check_url,
     seconds,
 )
+from hivespace_actors.url import check_url
 
 _LONGEST_PAUSE = 120  # between two tries; it is the openai SDK's own limit on Retry-After
 _LONGEST_ERROR = 1_000

@@ -1,7 +1,6 @@
 """What is asked of a model, and what the journal keeps of the call."""
 
 import math
-import re
 from typing import Any, Literal, Protocol
 
 import attrs
@@ -108,11 +107,6 @@ def at_least(least: int) -> Any:
             raise BadInput(f"{field.name} must be a whole number from {least}, not {value!r:.80}")
 
     return check
-
-
-def check_url(url: str, name: str) -> None:
-    if not re.match(r"(?i)https?://[^/\s]", url):  # it is not shown: it may hold a key
-        raise BadInput(f"{name} must begin with http:// or https://")
 
 
 def seconds(owner: object, field: "attrs.Attribute[Any]", value: object) -> None:

@@ -18,9 +18,10 @@ import attrs
 
 from hivespace import BadInput, Turn, match
 from hivespace_actors.chat.keys import without_keys
-from hivespace_actors.chat.model import ModelUnavailable, check_url, seconds
+from hivespace_actors.chat.model import ModelUnavailable, seconds
 from hivespace_actors.chat.schema import Built
 from hivespace_actors.chat.tools import NAME, Ready, ToolFailed, as_work, describe
+from hivespace_actors.url import check_url
 
 MAX_TOOLS = 1_000
 

@@ -260,7 +260,6 @@ def _identify(name: str, roster: Roster, asked: Row | None) -> str:
     ids = [one.id for one in roster.agents] + [one.id for one in roster.people]
     if name in ids or (asked and name == asked.author):
         return name
-    if isinstance(name, str):
-        if target := roster._resolve(name.lstrip("@#"), desks_only="#" in name[:2]):
-            return target.id or name
+    if isinstance(name, str) and (target := roster._addressee(name)):
+        return target.id or name
     raise BadInput(f"nobody is named {name!r:.80}; the members are: {', '.join(roster.active)}")

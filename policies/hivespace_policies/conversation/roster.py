@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Literal
+from typing import Literal, TypeVar
 
 import attrs
 
 from hivespace import BadInput
 
+T = TypeVar("T")
 GENERAL = "general"
 
 TargetKind = Literal["agent", "person", "desk", "everyone"]
@@ -62,19 +63,21 @@ class Target:
     id: str = ""
 
 
+def _each(cls: Callable[[str], T], given: Iterable[T | str]) -> tuple[T, ...]:
+    listed = _names(given) if isinstance(given, str) else given
+    return tuple(cls(one) if isinstance(one, str) else one for one in listed)
+
+
 def _agents(agents: Iterable[Agent | str]) -> tuple[Agent, ...]:
-    listed = _names(agents) if isinstance(agents, str) else agents
-    return tuple(Agent(one) if isinstance(one, str) else one for one in listed)
+    return _each(Agent, agents)
 
 
 def _people(people: Iterable[Person | str]) -> tuple[Person, ...]:
-    listed = _names(people) if isinstance(people, str) else people
-    return tuple(Person(one) if isinstance(one, str) else one for one in listed)
+    return _each(Person, people)
 
 
 def _desks(desks: Iterable[Desk | str]) -> tuple[Desk, ...]:
-    listed = _names(desks) if isinstance(desks, str) else desks
-    return tuple(Desk(one) if isinstance(one, str) else one for one in listed)
+    return _each(Desk, desks)
 
 
 @attrs.frozen
@@ -160,6 +163,10 @@ class Roster:
                 slug = f"{stem}_{number}"
             handles[person.id] = slug
         return handles
+
+    def _addressee(self, name: str) -> Target | None:
+        """The target of a name in `to`, which may carry its `@` or `@#`."""
+        return self._resolve(name.lstrip("@#"), desks_only="#" in name[:2])
 
     def _resolve(self, word: str, *, desks_only: bool = False) -> Target | None:
         """The one target that `word` names, ignoring case. None if there are none or several."""

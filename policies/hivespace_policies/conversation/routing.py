@@ -142,7 +142,7 @@ def _refused(row: Row, reason: str) -> Summons | None:
 def _addressed(roster: Roster, row: Row, entry: Entry[Any] | None, author: Target) -> list[Mention]:
     """Whom a row calls on: those it is `to`, then those it mentions. An aside keeps to its own."""
     supplied = entry.value.mentions if entry and isinstance(entry.value, Message) else None
-    named = (roster._resolve(name.lstrip("@#"), desks_only="#" in name[:2]) for name in row.to)
+    named = map(roster._addressee, row.to)
     targets = [target for target in named if target and target != author]
     mentions = [Mention(target, "", at) for at, target in enumerate(targets, -len(targets))]
     mentions += find_mentions(row.text, roster, author, supplied)
