@@ -15,6 +15,11 @@ def postgres():
 
 
 @pytest.fixture
+def name():
+    return uuid.uuid4().hex
+
+
+@pytest.fixture
 def new_place(request, tmp_path):
     """Gives a place that holds no journal yet, in a kind of store."""
 
