@@ -50,6 +50,7 @@ HANDED = {
     "WorkerClass",
 }
 OPAQUE = {"Fold", "Pattern"}  # their fields are for the board, not for users
+OPTIONS = (ActorOptions, HiveOptions, HivesOptions, PostOptions, RunOptions)
 
 
 def packages():
@@ -58,6 +59,10 @@ def packages():
         found = pkgutil.iter_modules(importlib.import_module(top).__path__)
         names += [f"{top}.{module.name}" for module in found]
     return [module for module in map(importlib.import_module, names) if hasattr(module, "__all__")]
+
+
+def is_handed(package, name):
+    return name in HANDED and not package.__name__.startswith("hivespace_policies")
 
 
 def arguments(name, function):
@@ -87,12 +92,12 @@ def surface():
         for name in package.__all__:
             thing, full = getattr(package, name), f"{package.__name__}.{name}"
             yield full
-            handed = name in HANDED and not package.__name__.startswith("hivespace_policies")
+            handed = is_handed(package, name)
             if inspect.isclass(thing):
                 yield from members(full, thing)
             if (inspect.isclass(thing) or inspect.isfunction(thing)) and not handed:
                 yield from arguments(full, thing)
-    for shape in (ActorOptions, HiveOptions, HivesOptions, PostOptions, RunOptions):
+    for shape in OPTIONS:
         yield from (f"{shape.__name__}[{name}]" for name in shape.__annotations__)
     for name, command in typer.main.get_command(_build("")).commands.items():
         yield f"$ hivespace {name}"
