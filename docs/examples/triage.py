@@ -38,7 +38,7 @@ async def helpdesk(turn: Turn) -> None:
     for number in range(40):
         ticket = f"Ticket {number}: #refunds, #accounts or #network?"
         subject = "billing" if number % 2 else "outage"
-        verdict = await turn.refer("triage", Query(ticket, subject), expect=Verdict)
+        verdict = await turn.refer("triage", Query(ticket, subject=subject), expect=Verdict)
         turn.post(Truth(verdict, right_team(ticket)))  # in life, once the ticket is closed
 
 

@@ -110,18 +110,18 @@ def sweep(
     tasks: Any = None,
     *,
     scenario: str | os.PathLike[str] | None = None,
-    jobs: int = 1,
+    cores: int = 1,
     **settings: Any,
 ) -> Sweep:
-    """Every combination of the settings' values, each `repeats` times, on `jobs` processes.
+    """Every combination of the settings' values, each `repeats` times, on `cores` processes.
 
     It takes what `simulate` does, and a list for any setting. `pandas.DataFrame` takes the result.
     """
-    if type(jobs) is not int or not 1 <= jobs <= 1024:
-        raise BadInput(f"jobs must be a whole number from 1 to 1,024, not {shown(jobs)}")
+    if type(cores) is not int or not 1 <= cores <= 1024:
+        raise BadInput(f"cores must be a whole number from 1 to 1,024, not {shown(cores)}")
     asked = _scenario(tasks, scenario, settings)
     cases = _cases(asked)
-    return Sweep(Study.of(cases, measure(cases, jobs), asked.compare))
+    return Sweep(Study.of(cases, measure(cases, cores), asked.compare))
 
 
 def _scenario(

@@ -87,7 +87,7 @@ def cases_of(scenario: Scenario, *, drawn: bool) -> list[Case]:
             **({"team": described(team)} if classes else {}),
             **{name: value for name, value in shown.items() if "." in name},
             **(asdict(source) if isinstance(source, Shape) else {}),
-            **{name: value for name, value in asdict(costs).items() if value is not None},
+            **asdict(costs),
             **{name: shown[name] for name in swept if name not in ("workers", "seed")},
         }
         case = Case(

@@ -98,9 +98,11 @@ def simulate(
     verify_tokens: Annotated[Text, _flag("verify_tokens")] = None,
     coordinator_tokens: Annotated[Text, _flag("coordinator_tokens")] = None,
     context_budget: Annotated[Text, _flag("context_budget")] = None,
-    jobs: Annotated[
+    cores: Annotated[
         int | None,
-        typer.Option(min=1, max=1024, help="Processes for a sweep; by default one a core."),
+        typer.Option(
+            "--cores", "--jobs", min=1, max=1024, help="Processes for a sweep. Default: all cores."
+        ),
     ] = None,
     journal: JournalOption = None,
     report: ReportOption = None,
@@ -135,7 +137,7 @@ def simulate(
     for remark in remarks_on(cases):
         print(f"note: {plain(remark)}", file=sys.stderr)
 
-    measured = _many(cases, count, jobs) if count > 1 else [_one(cases[0], journal, report)]
+    measured = _many(cases, count, cores) if count > 1 else [_one(cases[0], journal, report)]
     study = Study.of(cases, measured, asked.compare)
     runs = study.every_run()
     if as_json:
@@ -171,10 +173,10 @@ def _one(case: Case, journal: str | None, report: Path | None) -> Measures:
     return measured.measures
 
 
-def _many(cases: list[Case], count: int, jobs: int | None) -> list[Measures]:
+def _many(cases: list[Case], count: int, cores: int | None) -> list[Measures]:
     measured: list[Measures] = []
     with progress_bar("runs", count) as update:
-        for measures in measure(cases, jobs):
+        for measures in measure(cases, cores):
             measured.append(measures)
             update(len(measured))
     return measured

@@ -73,7 +73,7 @@ def generate(
             Task(
                 f"t{index}",
                 round(duration * dice.expovariate(1), 6),
-                tuple(f"t{parent}" for parent in parents),
+                after=tuple(f"t{parent}" for parent in parents),
                 arrival=round(clock, 6),
                 spawned=spawned,
             )

@@ -87,13 +87,13 @@ def _alike(rows: list[Measures]) -> list[Measures]:
     return [keys | row for row in rows]
 
 
-def measure(cases: Sequence[Case], jobs: int | None) -> Iterator[Measures]:
+def measure(cases: Sequence[Case], cores: int | None) -> Iterator[Measures]:
     """Each case on each of its seeds, in order, and the same however many processes share them."""
     runs = [(index, seed) for index, case in enumerate(cases) for seed in case.seeds]
-    if jobs is None:
+    if cores is None:
         tasks = sum(case.tasks * len(case.seeds) for case in cases)
-        jobs = _cores() if tasks >= _WORTH_PROCESSES else 1
-    if jobs == 1 or len(runs) == 1:
+        cores = _all_cores() if tasks >= _WORTH_PROCESSES else 1
+    if cores == 1 or len(runs) == 1:
         yield from (try_out(cases[index].run(seed)).measures for index, seed in runs)
         return
     import multiprocessing
@@ -104,22 +104,24 @@ def measure(cases: Sequence[Case], jobs: int | None) -> Iterator[Measures]:
     try:
         pickled = cloudpickle.dumps(cases)
     except (pickle.PicklingError, TypeError) as error:
-        raise BadInput(f"a rule cannot be sent to another process ({error}); use one job") from None
+        raise BadInput(
+            f"a rule cannot be sent to another process ({error}); use one core"
+        ) from None
     # Forking would copy the locks of the progress bar's thread in whatever state they are in.
     context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(min(jobs, len(runs)), context, _adopt, (pickled,))
+    pool = ProcessPoolExecutor(min(cores, len(runs)), context, _adopt, (pickled,))
     try:
         yield from pool.map(_measure, runs)
     except BrokenProcessPool:
         raise BadInput(
-            "a process of the sweep was killed, most likely for its memory; lower --jobs. In a "
+            "a process of the sweep was killed, most likely for its memory; lower --cores. In a "
             'script, also keep the sweep under `if __name__ == "__main__":`'
         ) from None
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _cores() -> int:
+def _all_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

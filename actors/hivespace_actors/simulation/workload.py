@@ -37,7 +37,7 @@ class Task:
 
     id: str
     duration: float
-    after: tuple[str, ...] = field(default=(), converter=names_in)
+    after: tuple[str, ...] = field(default=(), converter=names_in, kw_only=True)
     title: str = field(default="", kw_only=True)
     description: str = field(default="", kw_only=True)
     skill: str = field(default="", kw_only=True)

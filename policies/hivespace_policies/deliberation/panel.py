@@ -50,10 +50,10 @@ class Panel:
         team.policy(desk, self)
 
     def weights(
-        self, view: View, desk: str, *, subject: str = "", option: str | None = None
+        self, view: View, desk: str, *, subject: str = "", topic: str | None = None
     ) -> dict[str, float]:
         """Each member's share of the say, as things stand: on a subject, or on one option of it."""
-        return self._shares(view, desk, self._members(view, desk), subject, option)
+        return self._shares(view, desk, self._members(view, desk), subject, topic)
 
     def decide(self, view: View, bids: Sequence[Bid], state: Any, /) -> Grant | Wait:
         desk, clerk = view.desk, self._clerk(view.desk)

@@ -24,7 +24,7 @@ class Query:
     """A question for a panel. Its `text` names the options, and records are kept by `subject`."""
 
     text: str = attrs.field(validator=_text)
-    subject: str = attrs.field(default="", validator=_text)
+    subject: str = attrs.field(default="", validator=_text, kw_only=True)
 
 
 @attrs.frozen(kw_only=True)

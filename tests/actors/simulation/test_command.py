@@ -51,7 +51,7 @@ def test_a_journal_is_resumed_only_by_its_own_run(tmp_path, flags):
 
 
 def test_a_sweep_gives_the_same_runs_on_any_number_of_processes():
-    assert simulated(SWEEP, "--jobs 2") == simulated(SWEEP, "--jobs 1")
+    assert simulated(SWEEP, "--cores 2") == simulated(SWEEP, "--jobs 1")
 
 
 @pytest.mark.parametrize(("repeats", "t"), [(2, 12.706), (6, 2.571), (31, 2.042)])
@@ -66,7 +66,7 @@ def test_an_interval_is_students(repeats, t):
 def test_the_table_and_the_csv_show_the_figures_of_the_json():
     rows, table = simulated(SWEEP)["results"], printed(SWEEP)
     for row, line in zip(rows, csv.DictReader(printed(SWEEP, "--csv").splitlines()), strict=True):
-        assert line == {name: str(value) for name, value in row.items()}
+        assert line == {name: "" if value is None else str(value) for name, value in row.items()}
         assert f"{row['makespan']:,.1f} ± {row['makespan_ci95']:,.1f}" in table
 
 

@@ -15,7 +15,7 @@ CLASSES = {"fast": {"speed": 2, "price": 7200}, "slow": {"price": 360}}
 
 
 def tasks_of(rows):
-    return [Task(str(id), duration, map(str, after)) for id, duration, after in sorted(rows)]
+    return [Task(str(id), duration, after=map(str, after)) for id, duration, after in sorted(rows)]
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)
@@ -38,7 +38,7 @@ def test_each_order_takes_its_own_task_first():
         Task("b", 2),
         Task("c", 3),
         Task("d", 1, priority=1),
-        Task("e", 6, "d", priority=1),
+        Task("e", 6, after="d", priority=1),
     ]
     rows = sweep(tasks, workers=2, order=["file", "longest", "priority", "critical-path"])
     assert [(row.makespan, row.lower_bound) for row in rows] == [(9, 7), (10, 7), (7, 7), (7, 7)]
@@ -80,7 +80,7 @@ def test_a_class_has_its_own_error_rate():
 
 
 def test_a_task_spends_its_own_tokens():
-    tasks = [Task("a", 1, tokens=7), Task("b", 1, "a", tokens=5)]
+    tasks = [Task("a", 1, tokens=7), Task("b", 1, after="a", tokens=5)]
     assert [row.tokens for row in sweep(tasks, strategy=["queue", "delm"])] == [12, 12]
 
 

@@ -106,8 +106,18 @@ def test_the_queue_is_a_strategy_like_the_others(tmp_path):
     flags = "--strategy queue,delm --generate spawning --tasks 20 --arrival-rate .1 --plot"
     queue, delm = simulated(flags, tmp_path / "out.svg")["runs"]
     assert queue["makespan"] == delm["makespan"] > queue["critical_path"] - 1e-6
-    late = [Task("a", 1, arrival=5), Task("b", 1, "a"), Task("c", 1)]
+    late = [Task("a", 1, arrival=5), Task("b", 1, after="a"), Task("c", 1)]
     assert [row.makespan for row in sweep(late, strategy="queue,delm")] == [7, 7]
+
+
+def test_a_sweep_is_the_same_on_any_number_of_cores():
+    assert sweep(TASKS, workers=[1, 2], cores=2) == sweep(TASKS, workers=[1, 2])
+    with pytest.raises(BadInput, match="cores must be a whole number"):
+        sweep(TASKS, cores=0)
+
+
+def test_a_result_names_the_lease_even_if_there_is_none():
+    assert (simulate(TASKS).lease, simulate(TASKS, lease=500).lease) == (None, 500)
 
 
 def test_counting_notes_gives_the_context_that_choosing_them_does():
@@ -122,7 +132,11 @@ def test_counting_notes_gives_the_context_that_choosing_them_does():
         (TASKS, {"workers": [1, 2]}, "simulate makes one run"),
         (TASKS, {"task_tokens": "2,000"}, "a comma makes a list"),
         (TASKS, {"compare": "noise"}, "--compare takes a setting that has several values"),
-        ([Task("a", -1), Task("b", 1, "c")], {}, "(?s)item 1: the duration.*item 2: 'b' comes"),
+        (
+            [Task("a", -1), Task("b", 1, after="c")],
+            {},
+            "(?s)item 1: the duration.*item 2: 'b' comes",
+        ),
         ([], {}, "there are no tasks"),
     ],
 )

@@ -58,7 +58,7 @@ def asked(team, questions, **options):
 
 
 def queries(count, subject=""):
-    return [Query("ab"[number % 2], subject) for number in range(count)]
+    return [Query("ab"[number % 2], subject=subject) for number in range(count)]
 
 
 @settings(max_examples=25)
@@ -85,6 +85,7 @@ def test_a_record_is_kept_for_each_subject():
     assert [verdict.topic for verdict in verdicts[-4:]] == ["a", "a", "b", "b"]
     assert panel.weights(outcome.board, "panel", subject="law")["lawyer"] > 0.9
     assert panel.weights(outcome.board, "panel", subject="code")["coder"] > 0.9
+    assert panel.weights(outcome.board, "panel", subject="code", topic="a")["coder"] > 0.9
 
 
 def test_a_fact_excludes_until_its_author_has_stated_a_false_one():

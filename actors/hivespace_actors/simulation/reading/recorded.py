@@ -191,7 +191,7 @@ class _Reader:
             self._tasks[id] = Task(
                 id,
                 0.0,
-                needs.tasks,
+                after=needs.tasks,
                 title=text_of(data.get("subject") or data.get("title") or data.get("name"))[:200],
                 skill=text_of(data.get("skill", activation.actor)),
                 priority=activation.score,

@@ -52,7 +52,7 @@ def tasks_in(
     placed = [
         (
             table.places[row],
-            Task(id, seconds.get(row, 0.0), after.pop(id, ()), **details.get(row, {})),
+            Task(id, seconds.get(row, 0.0), after=after.pop(id, ()), **details.get(row, {})),
         )
         for row, id in layout.ids.items()
     ]

@@ -37,7 +37,9 @@ def read_wfformat(document: Json, options: Options, findings: Findings) -> list[
             with _reading(findings, place):
                 seconds = checked_seconds(id, options.duration if runtime is None else runtime)
             parents, listed = task_ids(task.get("parents")), task_ids(task.get("children"))
-            placed.append((place, Task(id, seconds, parents, title=text_of(task.get("name")))))
+            placed.append(
+                (place, Task(id, seconds, after=parents, title=text_of(task.get("name"))))
+            )
             children.append(listed)
     return _with_links_from_parents(placed, children, findings)
 
