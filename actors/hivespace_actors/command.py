@@ -26,18 +26,29 @@ _ERROR_KEPT, _ERROR_SHOWN = 16_384, 1_000
 
 @attrs.frozen
 class Command:
-    """A model for `Chat` that runs a program, without a shell, once for each call.
+    """A model for `Chat` that runs a program once for each call.
 
-    The program has a process group of its own, which ends when the call or the hive does.
+    The prompt is sent to the program's standard input, and its standard output is the reply. The
+    program has a process group of its own, which ends when the call or the hive does.
+
+    Args:
+        command: The program and its arguments, as a list of words. No shell reads it.
+        timeout: The seconds that one call may take.
+        max_output: The most bytes that the program may write. If it writes more, it is stopped,
+            and its reply counts as cut off.
+        cwd: The folder in which the program runs. The default is the current folder.
+        env: Environment variables to add to those of this process.
+
+    Raises:
+        BadInput: if `command` is not a list of words, a value in `env` is not text, or a number
+            is out of range.
     """
 
     command: Sequence[str]
     timeout: float = attrs.field(default=600, kw_only=True, validator=seconds)
     max_output: int = attrs.field(default=1_000_000, kw_only=True, validator=at_least(1))
-    """Bytes. A program that writes more is stopped, and its answer counts as cut off."""
     cwd: str | None = attrs.field(default=None, kw_only=True)
     env: Mapping[str, str] = attrs.field(factory=dict, kw_only=True, repr=False)
-    """Variables to add to this process's own."""
 
     _calls_tools: ClassVar[bool] = False
 
@@ -60,6 +71,7 @@ class Command:
             raise ModelRejected(f"there is no program {program!r} that can be run")
 
     async def complete(self, request: Request, /) -> ModelCall:
+        """Wiring: runs the program once, and returns what it printed as the reply."""
         import anyio
 
         self._check()

@@ -15,7 +15,8 @@ template    what `hivespace init --template coding` writes
 
 Off the floor, through `turn.deps`:
 
-repository  `Repository`, the operations that the handlers call as work
+repository  `Repository`, its settings, and the checks before a run
+operations  what the handlers do to it, as work
 git         the git commands behind them
 agent       `Agent`: running a program in a worktree, and reading what it printed
 """
@@ -23,6 +24,6 @@ agent       `Agent`: running a program in a worktree, and reading what it printe
 from .agent import Agent
 from .repository import Repository
 from .team import Coding
-from .values import Change, Checked, Combined, Merged, Rejected
+from .values import Change, Merged, Rejected
 
-__all__ = ["Agent", "Change", "Checked", "Coding", "Combined", "Merged", "Rejected", "Repository"]
+__all__ = ["Agent", "Change", "Coding", "Merged", "Rejected", "Repository"]

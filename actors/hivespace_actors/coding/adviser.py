@@ -8,10 +8,10 @@ from hivespace_actors.chat import Chat, ModelCall, Request
 from hivespace_actors.command import prompt_of
 
 from .agent import Agent
-from .repository import Repository
+from .operations import Operations
 
 
-def adviser(who: Chat | Agent, repository: Repository, key: str, commit: str = "") -> Chat:
+def adviser(who: Chat | Agent, repository: Operations, key: str, commit: str = "") -> Chat:
     if isinstance(who, Chat):
         return who
     return Chat(_InWorktree(who, repository, key, commit), who.instructions)
@@ -20,7 +20,7 @@ def adviser(who: Chat | Agent, repository: Repository, key: str, commit: str = "
 @attrs.frozen
 class _InWorktree:
     agent: Agent
-    repository: Repository
+    repository: Operations
     key: str
     commit: str
 

@@ -34,15 +34,32 @@ def _names(given: Collection[str]) -> tuple[str, ...]:
 
 @attrs.frozen(kw_only=True)
 class Agent:
-    """A program that edits the folder it is started in. No shell reads its command.
+    """A coding agent: any program that edits the folder in which it is started.
 
-    The prompt replaces a word that is `{prompt}`, and `{prompt_file}` becomes the path of a file
-    that holds it. With neither, it is on the program's standard input.
+    A reviewer or a planner can be an `Agent` too. It then takes only `command`, `instructions`,
+    `timeout`, `env` and `cost_regex`.
 
-    instructions  added to each prompt
-    cost          a regular expression; the group in its last match is the dollars that it spent
-    skills        as for a DeLM worker
-    options       more options for `team.add`, such as `rate`
+    Args:
+        command: The program and its arguments, as a list of words. No shell reads it. The word
+            `{prompt}` becomes the prompt, and `{prompt_file}` becomes the path of a file that
+            holds the prompt. With neither, the prompt is sent to standard input.
+        copies: How many tasks it works on at once. A task that waits for a person keeps its copy.
+        instructions: Text to add to each prompt.
+        timeout: The seconds that one try may take.
+        env: Environment variables to add.
+        cost_regex: A regular expression that finds the cost in the program's output. It has one
+            group, around the number of US dollars, and its last match counts.
+        skills: The agent takes the tasks that ask for one of these skills, as well as the tasks
+            that ask for none.
+        lease, max_attempts, backoff: The same as [an actor's options](teams.md#actoroptions).
+            The defaults are those of the `Coding` team.
+        rate: A count and a number of seconds. The agent takes up at most so many tasks in any
+            such period.
+        options: The team file's reader passes the four options above in here.
+
+    Raises:
+        BadInput: if `command` is not a list of words, `{prompt}` is only part of a word,
+            `cost_regex` is not a regular expression with one group, or a number is out of range.
     """
 
     command: Sequence[str] = attrs.field(kw_only=False)
@@ -50,8 +67,12 @@ class Agent:
     instructions: str = ""
     timeout: float = attrs.field(default=1_800, validator=seconds)
     env: Mapping[str, str] = attrs.field(factory=dict, repr=False)
-    cost: str | None = None
+    cost_regex: str | None = None
     skills: Collection[str] = attrs.field(default=(), converter=_names)
+    lease: float | None = None
+    max_attempts: int | None = None
+    backoff: tuple[float, float] | None = None
+    rate: tuple[int, float] | None = None
     options: Mapping[str, Any] = attrs.Factory(dict)
 
     def __attrs_post_init__(self) -> None:
@@ -59,10 +80,12 @@ class Agent:
         if any("{prompt}" in word and word != "{prompt}" for word in self.command):
             raise BadInput("{prompt} must be a word of its own, so that a task's text stays text")
         try:
-            if self.cost is not None and re.compile(self.cost).groups != 1:
-                raise BadInput(r"cost needs one group, around the number: 'Cost: \$([0-9.]+)'")
+            if self.cost_regex is not None and re.compile(self.cost_regex).groups != 1:
+                raise BadInput(
+                    r"cost_regex needs one group, around the number: 'Cost: \$([0-9.]+)'"
+                )
         except re.error as error:
-            raise BadInput(f"cost is not a regular expression: {error}") from None
+            raise BadInput(f"cost_regex is not a regular expression: {error}") from None
 
     def _check(self) -> None:
         if shutil.which(self.command[0], path=self.env.get("PATH")) is None:
@@ -128,7 +151,7 @@ class Account:
     """What a program said of itself."""
 
     text: str
-    dollars: float | None = None
+    cost: float | None = None
     tokens: int = 0
 
     def remarks(self, prompt: str) -> dict[str, Any]:
@@ -164,9 +187,9 @@ def account_of(agent: Agent, output: str) -> Account:
                 account.tokens += int(sum(filter(None, counts)))
         match event:
             case {"type": "result", "total_cost_usd": dollars}:
-                account.dollars = _amount(dollars)
-    if agent.cost is not None and (found := re.findall(agent.cost, output)):
-        account.dollars = _amount(found[-1].replace(",", "").rstrip("."))
+                account.cost = _amount(dollars)
+    if agent.cost_regex is not None and (found := re.findall(agent.cost_regex, output)):
+        account.cost = _amount(found[-1].replace(",", "").rstrip("."))
     account.text = _passable(account.text, _KEPT)
     return account
 

@@ -20,7 +20,7 @@ from .adviser import adviser
 from .agent import Agent
 from .progress import never_began, progress_of
 from .prompts import review_prompt, work_prompt
-from .repository import repository_of
+from .repository import operations_of
 from .values import (
     MERGE_DESK,
     RACES,
@@ -59,7 +59,7 @@ class Coder:
 class _Assignment:
     def __init__(self, coding: "Coding", agent: Agent, turn: Turn, task: Entry[Queued]) -> None:
         self._coding, self._agent, self._turn, self._task = coding, agent, turn, task
-        self._repository, self._key = repository_of(turn), key_of(task.value.subject)
+        self._repository, self._key = operations_of(turn), key_of(task.value.subject)
 
     async def finish(self) -> None:
         turn, task = self._turn, self._task
@@ -80,7 +80,7 @@ class _Assignment:
         with contextlib.suppress(WorkFailed):  # a folder left behind does not undo a merge
             await turn.work(self._repository.discard, self._key)
         change = progress_of(turn, task.seq).change
-        turn.reply(task, Merged(commit))
+        turn.reply(task, Merged(commit=commit))
         said = f"Changed {files_of(change)}. {change.note}" if change else "Merged earlier."
         self._note("result", said)
         self._note_dead_ends()
@@ -109,7 +109,7 @@ class _Assignment:
 
         self._stage("working")
         change: Change = await turn.work(run_agent, brief, duration=1)
-        turn.spend(tokens=change.tokens, cost=change.dollars or 0)
+        turn.spend(tokens=change.tokens, cost=change.cost or 0)
         turn.reply(task, change)
         if change.memo:
             write_memo(turn, change.memo)
@@ -121,37 +121,39 @@ class _Assignment:
     async def _objection(self, change: Change) -> Rejected | None:
         turn, coding, task = self._turn, self._coding, self._task.value
         if change.error:
-            return Rejected("agent", change.error)
+            return Rejected(cause="agent", detail=change.error)
         if change.conflicts:
-            return Rejected("agent", f"conflict markers remain in {paths(change.conflicts)}")
+            return Rejected(
+                cause="agent", detail=f"conflict markers remain in {paths(change.conflicts)}"
+            )
         if not change.commit:
-            return Rejected("agent", "no file was changed")
+            return Rejected(cause="agent", detail="no file was changed")
         self._stage("checking")
         checked = await turn.work(self._repository.check, self._key, change.commit, duration=1)
         if not checked.passed:
-            return Rejected("check", checked.output)
+            return Rejected(cause="check", detail=checked.output)
         if coding.reviewer is not None:
             self._stage("in review")
             diff = await turn.work(self._repository.diff, change.commit)
             reviewer = adviser(coding.reviewer, self._repository, self._key, change.commit)
             verdict = await reviewer.ask(turn, review_prompt(task, change, diff), output=Verdict)
             if not verdict.admit:
-                return Rejected("reviewer", verdict.reason)
+                return Rejected(cause="reviewer", detail=verdict.reason)
         if coding.approve or coding.approver:
             self._stage("waiting for approval")
             asked = Admission(line(task.subject), change.commit, files_of(change), change.note)
             answer = await turn.approve(asked, approver=coding.approver)
             if not answer:
-                return Rejected("person", answer.note)
+                return Rejected(cause="person", detail=answer.note)
         return None
 
     async def _send_back(self, change: Change, rejected: Rejected) -> bool:
         """Whether there is another try. To lose a race to the branch is not the agent's fault."""
         turn, task = self._turn, self._task
-        progress, raced = progress_of(turn, task.seq), rejected.fault in RACES
+        progress, raced = progress_of(turn, task.seq), rejected.cause in RACES
         last = progress.races >= MAX_RACES if raced else progress.faults >= self._coding.retries
         turn.reply(task, attrs.evolve(rejected, last=last))
-        if last or rejected.fault not in ("agent", "conflict"):
+        if last or rejected.cause not in ("agent", "conflict"):
             said = f"With changes to {files_of(change)}, {why(rejected)}"
             self._note("failure", said)
         if last:

@@ -60,7 +60,7 @@ def summary(view: View, branch: str) -> str:
     told = [one for end, lines in ends.items() if lines for one in (f"{end}:", *lines)]
     every = [progress_of(view, task.seq) for task in tasks]
     spent = [f"agents ran for {duration(sum(one.seconds for one in every))} in all"]
-    costs = [one.dollars for one in every if one.dollars is not None]
+    costs = [one.cost for one in every if one.cost is not None]
     spent.append(f"${sum(costs):,.2f} by their own account" if costs else "they reported no cost")
     spent += [f"{view.tokens:,} tokens"] if view.tokens else []
     told.append(f"{counts(view, 'merged')}; {'; '.join(spent)}")
@@ -76,7 +76,7 @@ def _end_of(view: View, task: Entry[Queued]) -> tuple[str, list[str]]:
     subject = line(task.value.subject, _SUBJECT)
     spent = [f"{progress.number} tries"] if progress.number > 1 else []
     spent.append(duration(progress.seconds))
-    spent += [] if progress.dollars is None else [f"${progress.dollars:,.2f}"]
+    spent += [] if progress.cost is None else [f"${progress.cost:,.2f}"]
     if progress.merged:
         how = ", ".join(spent) if progress.change else "it was already on the branch"
         return "Merged", [f"  {progress.merged:.10}  {subject} ({how})"]

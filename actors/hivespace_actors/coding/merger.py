@@ -9,7 +9,7 @@ import attrs
 from hivespace import Entry, Turn
 
 from .progress import progress_of
-from .repository import repository_of
+from .repository import operations_of
 from .values import MergeRequest, MergeResult, Rejected
 from .wording import paths
 
@@ -21,16 +21,16 @@ async def merge(turn: Turn, request: Entry[MergeRequest]) -> None:
 
 
 async def _merged(turn: Turn, request: MergeRequest) -> MergeResult:
-    repository, key = repository_of(turn), request.key
+    repository, key = operations_of(turn), request.key
     while not (commit := await turn.work(repository.merged, key)):
         combined = await turn.work(repository.combine, key, request.commit)
         if not combined.commit:
             where = f"in {paths(combined.conflicts)}"
-            return MergeResult(rejected=Rejected("conflict", where))
+            return MergeResult(rejected=Rejected(cause="conflict", detail=where))
         if combined.commit != request.commit:  # which the coder has checked
             checked = await turn.work(repository.check, key, combined.commit, duration=1)
             if not checked.passed:
-                return MergeResult(rejected=Rejected("merged check", checked.output))
+                return MergeResult(rejected=Rejected(cause="merged check", detail=checked.output))
         pause = 1
         while folder := await turn.work(repository.advance, combined.tip, combined.commit):
             if pause == 1 and (stage := progress_of(turn, request.task).stage):

@@ -11,7 +11,7 @@ from hivespace_actors.delm.values import Queued, Task
 from .adviser import adviser
 from .agent import Agent
 from .prompts import plan_prompt
-from .repository import repository_of
+from .repository import operations_of
 from .values import key_of
 
 
@@ -33,7 +33,7 @@ class Planner:
     retries: int
 
     async def act(self, turn: Turn, goal: Entry[str]) -> None:
-        repository = repository_of(turn)
+        repository = operations_of(turn)
         planner = adviser(self.who, repository, key_of(f"plan: {goal.value}"))
         files = await turn.work(repository.files)
         faults: list[str] = []

@@ -25,7 +25,7 @@ class Progress:
     races: int = 0
     merged: str = ""
     seconds: float = 0.0
-    dollars: float | None = None
+    cost: float | None = None
 
     @property
     def number(self) -> int:
@@ -39,13 +39,13 @@ class Progress:
             case Change() as change:
                 self.change, self.awaits_verdict = change, not never_began(change)
                 self.seconds += change.seconds
-                if change.dollars is not None:
-                    self.dollars = (self.dollars or 0) + change.dollars
+                if change.cost is not None:
+                    self.cost = (self.cost or 0) + change.cost
             case Rejected() as rejected:
                 self.rejections.append(rejected)
                 self.awaits_verdict = False
-                self.races += rejected.fault in RACES
-                self.faults += rejected.fault not in RACES
+                self.races += rejected.cause in RACES
+                self.faults += rejected.cause not in RACES
                 if rejected.last:
                     self.faults = self.races = 0
             case Merged(commit=commit):
@@ -54,7 +54,7 @@ class Progress:
 
 def never_began(change: Change) -> bool:
     """A program that fails and touches nothing has met an outage, and there is nothing to judge."""
-    return bool(change.error) and change.idle
+    return bool(change.error) and change.untouched
 
 
 def _add(tasks: dict[int | None, Progress], entry: Entry[Any]) -> dict[int | None, Progress]:

@@ -10,7 +10,7 @@ from hivespace_actors.delm.values import Queued
 
 from .progress import progress_of
 from .values import Change
-from .wording import FAULTS, files_of
+from .wording import CAUSES, files_of
 
 _MOST_QUEUED = 200
 _WORK = """\
@@ -43,7 +43,7 @@ def work_prompt(turn: Turn, task: Entry[Queued], instructions: str, memo: str, b
         memo and f"Your memo: {memo}",
     ]
     for rejected in progress.rejections[-1:]:
-        parts += [f"Your last try went back, because {FAULTS[rejected.fault]}:\n{rejected.output}"]
+        parts += [f"Your last try went back, because {CAUSES[rejected.cause]}:\n{rejected.detail}"]
     if progress.change and progress.change.commit:
         parts.append(_AGAIN)
     return _joined(parts)

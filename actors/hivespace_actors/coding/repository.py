@@ -1,49 +1,43 @@
-"""`Repository`: all that a coding team does outside the board, as operations for `turn.work`.
+"""`Repository`: where a coding team works, and what is checked before it begins."""
 
-Each may run again after a crash, so each makes the worktree that it needs afresh. Between them,
-a change is only a commit. A task's worktrees are in a folder named for its key.
-"""
-
-import contextlib
 import os
 import re
 import shutil
-import time
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from hashlib import blake2b
 from pathlib import Path
-from typing import TypeVar, TypeVarTuple
-
-import attrs
 
 from hivespace import BadInput, Turn, TurnError
-from hivespace_actors.chat import ModelCall, ModelUnavailable
-from hivespace_actors.chat.keys import without_keys
 from hivespace_actors.command import Command
-from hivespace_actors.delm.display import line
 
-from .agent import Agent, account_of, run_agent, run_in
-from .git import TRAILER, Git, GitFailed, Worktree
-from .values import Brief, Change, Checked, Combined
-from .wording import paths
+from .git import Git, GitFailed
+from .operations import Operations
 
-T = TypeVar("T")
-Args = TypeVarTuple("Args")
 _BRANCH = re.compile(r"hivespace(/[\w-]+(\.[\w-]+)*)+(?<!\.lock)")
-_MOST_FILES, _LONGEST_DIFF, _LONGEST_LISTING = 200, 100_000, 20_000
-_POLL = 0.2
 
 
 class Repository:
     """A git repository, the team's branch in it, and the check that guards that branch.
 
-    check      a command that exits with 0 in a good worktree
-    branch     begins with `hivespace/`, so that it is never one of the user's
-    start      where the branch begins, if it does not exist
-    setup      a command that is run first in each worktree, such as `npm ci`
-    timeout, env   for `setup` and `check`
-    worktrees  a folder outside the checkout; by default, one in the user's cache
+    Pass it as `deps` when you run a `Coding` team.
+
+    Args:
+        path: The folder of the repository.
+        check: The command that a change must pass, as a list of words. It runs at the top of a
+            clean worktree, and passes by exiting with 0.
+        branch: The branch that the team merges into. Its name must begin with `hivespace/`.
+        start: The commit at which the branch starts, if the branch does not exist yet.
+            Uncommitted changes are not part of it.
+        setup: A command that runs first in the worktree of each try and each check, such as
+            `["npm", "ci"]`. Git should ignore the files that it makes.
+        timeout: The seconds that `setup` and `check` may each take.
+        env: Environment variables to add for `setup` and `check`.
+        worktrees: The folder in which worktrees are made. It must be outside the checkout. The
+            default is `~/.cache/hivespace/worktrees`.
+
+    Raises:
+        BadInput: if a command is not a list of words, or `branch`, `timeout` or `env` is invalid.
     """
 
     def __init__(
@@ -69,9 +63,18 @@ class Repository:
         self._path, self._git = Path(path).absolute(), Git(Path(path).absolute(), branch, start)
         self._check, self._setup, self._timeout, self._env = check, setup, timeout, env
         self._worktrees = worktrees and Path(worktrees).expanduser().absolute()
+        self._operations = Operations(self._git, check, setup, timeout, env, lambda: self._root)
 
     def preflight(self) -> None:
-        """Raise `BadInput` for what would fail every task. Then the branch exists."""
+        """Looks for mistakes that would fail every task, and makes the branch if it is missing.
+
+        `hivespace run` calls it for a team file. From Python, call it before you run the team.
+
+        Raises:
+            BadInput: if the system is not POSIX, git cannot use the repository or `start`, the
+                branch is checked out, `worktrees` is inside a checkout, or the program of `setup`
+                or `check` cannot be found.
+        """
         if os.name != "posix":
             raise BadInput("a coding team needs Linux, macOS or another POSIX system, such as WSL")
         try:
@@ -89,124 +92,6 @@ class Repository:
                 self._find(self._check[0], "")
         except (GitFailed, OSError) as error:
             raise BadInput(f"the repository {self._path} cannot be used: {error}") from None
-
-    async def merged(self, key: str) -> str:
-        """The task's commit, if it is on the branch."""
-        return await _in_thread(self._git.merged, key)
-
-    async def attempt(self, agent: Agent, brief: Brief) -> Change:
-        """Run the agent in a new worktree of the branch's tip, which replaces the last try's."""
-        async with self._folder(brief.key) as folder:
-            await _in_thread(self._git.remove, folder, True)
-            base = await _in_thread(self._git.tip)
-            place = folder / f"try-{brief.number}"
-            worktree = await _in_thread(self._git.add_worktree, place, base)
-            try:
-                return await self._attempt(agent, brief, worktree, base)
-            except BaseException:
-                await _in_thread(self._git.remove, folder, True)
-                raise
-
-    async def check(self, key: str, commit: str) -> Checked:
-        """Run the check on a clean checkout, which has nothing that git ignores."""
-        async with self._worktree(key, "check", commit) as worktree:
-            error = await self._run(self._setup, worktree) or await self._run(self._check, worktree)
-            return Checked(not error, error)
-
-    async def combine(self, key: str, commit: str) -> Combined:
-        """The change as a commit on the branch's tip. That is itself, if the tip has not moved."""
-        git = self._git
-        tip = await _in_thread(git.tip)
-        if await _in_thread(git.commit_named, f"{commit}^") == tip:
-            return Combined(tip, commit)
-        async with self._worktree(key, "merge", tip) as worktree:
-            if conflicts := await _in_thread(worktree.apply, commit):
-                return Combined(tip, conflicts=tuple(conflicts[:_MOST_FILES]))
-            message = await _in_thread(git.run, "log", "-1", "--format=%B", commit, "--")
-            tree = await _in_thread(worktree.tree)
-            return Combined(tip, await _in_thread(git.commit, tree, tip, message))
-
-    async def advance(self, tip: str, commit: str) -> str:
-        """Move the branch to `commit` if it is at `tip`, or give a folder that has it out."""
-        for folder, has_branch in (await _in_thread(self._git.checkouts)).items():
-            if has_branch:
-                return folder
-        await _in_thread(self._git.move, tip, commit)
-        return ""
-
-    async def discard(self, key: str) -> None:
-        """Remove the task's worktrees."""
-        async with self._folder(key) as folder:
-            await _in_thread(self._git.remove, folder, True)
-
-    async def diff(self, commit: str) -> str:
-        words = ("diff-tree", "-r", "-M", "--stat", "-p", f"{commit}^", commit)
-        return _cut(without_keys(await _in_thread(self._git.run, *words)), _LONGEST_DIFF)
-
-    async def files(self) -> str:
-        words = ("ls-tree", "-r", "--full-tree", "--name-only", await _in_thread(self._git.tip))
-        return _cut(await _in_thread(self._git.run, *words), _LONGEST_LISTING)
-
-    async def consult(self, agent: Agent, key: str, commit: str, prompt: str) -> ModelCall:
-        """A program's answer, from a worktree of `commit` or the tip. Its edits are dropped."""
-        commit = commit or await _in_thread(self._git.tip)
-        async with self._worktree(key, "reading", commit) as worktree:
-            run = await run_agent(agent, worktree.folder, prompt)
-        if run.error:
-            raise ModelUnavailable(run.error)
-        account, name = account_of(agent, run.output), Path(agent.command[0]).name
-        return ModelCall("command", name, account.text, output_tokens=account.tokens)
-
-    async def _attempt(self, agent: Agent, brief: Brief, worktree: Worktree, base: str) -> Change:
-        git, marked = self._git, list(brief.conflicts)
-        if brief.previous and await _in_thread(git.commit_named, brief.previous):
-            marked = sorted({*marked, *await _in_thread(worktree.apply, brief.previous)})
-            await _in_thread(worktree.tree)  # staged, so that git shows no merge in progress
-        # The last try may have broken the setup, and then this one has to mend it.
-        if (error := await self._run(self._setup, worktree)) and not brief.previous:
-            return Change(error=f"the setup failed: {error}", idle=True)
-        before, began = await _in_thread(worktree.tree), time.monotonic()
-        prompt = f"{brief.prompt}\n\nThe check is: {' '.join(self._check)}\n"
-        if marked:
-            prompt += f"\nResolve the conflicts, and remove their markers, in: {paths(marked)}\n"
-        told = {"TASK": brief.subject, "DETAIL": brief.detail, "AGENT": brief.agent}
-        run = await run_agent(agent, worktree.folder, prompt, told | {"TRY": str(brief.number)})
-        account = account_of(agent, run.output)
-        change = Change(
-            worktree=str(worktree.folder),
-            error=run.error,
-            seconds=round(time.monotonic() - began, 3),
-            dollars=account.dollars,
-            tokens=account.tokens,
-            **account.remarks(prompt),
-        )
-        try:
-            tree = await _in_thread(worktree.tree)
-        except GitFailed as failure:
-            error = f"its worktree cannot be committed: {failure}"
-            return attrs.evolve(
-                change, commit=brief.previous, conflicts=brief.conflicts, error=error
-            )
-        change = attrs.evolve(change, idle=tree == before)
-        if not (files := await _in_thread(git.differing, base, tree)):
-            await _in_thread(worktree.rest_on, base)
-            return change
-        commit = await _in_thread(git.commit, tree, base, _message(brief, change.note))
-        await _in_thread(worktree.rest_on, commit)
-        unresolved = await _in_thread(git.still_marked, base, tree) if marked else []
-        return attrs.evolve(
-            change,
-            commit=commit,
-            files=tuple(files[:_MOST_FILES]),
-            more_files=max(len(files) - _MOST_FILES, 0),
-            conflicts=tuple(name for name in unresolved if name in marked),
-        )
-
-    async def _run(self, words: Sequence[str] | None, worktree: Worktree) -> str:
-        """How the command failed, if it did."""
-        if not words:
-            return ""
-        return (await run_in(worktree.folder, words, self._timeout, self._env, None)).error
 
     def _find(self, program: str, commit: str) -> None:
         if "/" in program and not os.path.isabs(program):
@@ -230,67 +115,10 @@ class Repository:
             self._worktrees or cache / "hivespace" / "worktrees", f"{name}-{mark}"
         ).resolve()
 
-    @contextlib.asynccontextmanager
-    async def _worktree(self, key: str, name: str, commit: str) -> AsyncIterator[Worktree]:
-        async with self._folder(key) as folder:
-            place = folder / name / "worktree"
-            try:
-                yield await _in_thread(self._git.add_worktree, place, commit)
-            finally:
-                await _in_thread(self._git.remove, place.parent)
 
-    @contextlib.asynccontextmanager
-    async def _folder(self, key: str) -> AsyncIterator[Path]:
-        """The task's folder, locked against another hive that has the same task and branch."""
-        import anyio
-
-        folder = await _in_thread(lambda: self._root / key)
-        while (lock := _lock(folder)) is None:
-            await anyio.sleep(_POLL)
-        try:
-            yield folder
-        finally:
-            with contextlib.suppress(OSError):
-                folder.rmdir()  # if it is empty
-            os.close(lock)
-
-
-def repository_of(turn: Turn) -> Repository:
-    """Anything with a repository's operations will do, such as a stand-in under `explore`."""
-    if not hasattr(turn.deps, "advance"):
+def operations_of(turn: Turn) -> Operations:
+    """The package's own tests put a stand-in for the operations in `deps`, to explore the team."""
+    operations = getattr(turn.deps, "_operations", turn.deps)
+    if not hasattr(operations, "advance"):
         raise TurnError("a coding team needs its repository: run it with deps=Repository(...)")
-    return turn.deps  # type: ignore[no-any-return]
-
-
-def _lock(folder: Path) -> int | None:
-    import fcntl
-
-    folder.mkdir(parents=True, exist_ok=True)
-    with contextlib.suppress(BlockingIOError, FileNotFoundError), contextlib.ExitStack() as undo:
-        lock = os.open(folder, os.O_RDONLY)
-        undo.callback(os.close, lock)
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        if os.path.samestat(os.fstat(lock), folder.stat()):  # its last holder may have removed it
-            undo.pop_all()
-            return lock
-    return None
-
-
-async def _in_thread(function: Callable[[*Args], T], *args: *Args) -> T:
-    """It runs to its end even if the work is cancelled, so it can also clean up after that."""
-    import anyio
-
-    with anyio.CancelScope(shield=True):
-        return await anyio.to_thread.run_sync(function, *args)
-    raise AssertionError("nothing cancels that scope")
-
-
-def _message(brief: Brief, note: str) -> str:
-    title, whole = line(brief.subject, 72), line(brief.subject, 2_000)
-    trailers = f"Hivespace-Agent: {line(brief.agent)}\n{TRAILER}{brief.key}\n"
-    return "\n\n".join(filter(None, [title, whole if whole != title else "", note, trailers]))
-
-
-def _cut(text: str, longest: int) -> str:
-    left_out = f"\n[{len(text) - longest:,} more characters are left out]"
-    return text if len(text) <= longest else text[:longest] + left_out
+    return operations  # type: ignore[no-any-return]

@@ -22,15 +22,28 @@ from .values import MERGE_DESK, PLAN_DESK, TYPES, MergeRequest
 
 @frozen(kw_only=True)
 class Coding:
-    """A team of coding agents. Run `.team()` with a `Repository` as its `deps`.
+    """The settings of a team of coding agents.
 
-    agents    the programs that do tasks, by name
-    reviewer  a model or a program that judges each change that passes the check
-    approve   whether a person must then allow it; `approver` names the only one who may
-    planner   a model or a program that turns text posted at the desk `plan` into tasks
-    retries   rejections that an agent may answer before its task fails
-    budget    tokens of other tasks' notes in a prompt
-    lease, max_attempts, backoff   as for any actor, for all that do not set their own
+    [The guide](../coding.md) builds such a team. In a team file, these settings and those of
+    `Repository` are the keys of `[coding]`.
+
+    Args:
+        agents: The programs that do the tasks, by name.
+        reviewer: A model or a program that judges each change after it has passed the check.
+        approve: Whether a person must allow each merge.
+        approver: The only person who may allow a merge. Naming one turns `approve` on.
+        planner: A model or a program that turns a goal, posted as text at the desk `plan`, into
+            tasks.
+        retries: How many more tries a task gets after rejections, before it fails. A planner
+            gets as many more tries to write a valid plan.
+        budget: The most tokens of other tasks' notes that a prompt holds. The notes of the tasks
+            that this task comes after are chosen first, then dead ends, and then the newest notes.
+        lease, max_attempts, backoff: The same as [an actor's options](teams.md#actoroptions).
+            They hold for every actor of the team, unless an agent sets its own.
+
+    Raises:
+        BadInput: if there is no agent, an agent is named as `approver`, a number is negative, or
+            the reviewer or the planner is neither a `Chat` nor an `Agent` that may be one.
     """
 
     agents: Mapping[str, Agent] = field(kw_only=False)
@@ -51,16 +64,21 @@ class Coding:
         for role in (self.reviewer, self.planner):
             if not isinstance(role, Chat | Agent | None):
                 raise BadInput(f"a reviewer or a planner is a Chat or an Agent, not {role!r:.80}")
+            if isinstance(role, Agent) and (unused := _own_options(role)):
+                raise BadInput(f"a reviewer or a planner takes no {next(iter(unused))}; remove it")
         if self.approver in self.agents:
             raise BadInput("approver must name a person, and an agent cannot approve")
 
-    @property
-    def desks(self) -> tuple[str, ...]:
-        return (MERGE_DESK, PLAN_DESK) if self.planner else (MERGE_DESK,)
-
     def team(self) -> Team:
-        """A new team, whose agents take the tasks that are posted on `general`."""
-        team = Team(self.desks, LEVELS)
+        """Returns a new team, whose agents take the tasks that are posted on `general`.
+
+        A task is a `str` or a [`Task`](delm.md#task). Run the team with a `Repository` as `deps`.
+
+        Raises:
+            BadInput: if `lease`, `max_attempts`, `backoff` or `rate` is invalid, or an agent has
+                the name of one of the team's own actors: `registrar`, `merger` or `planner`.
+        """
+        team = Team((MERGE_DESK, PLAN_DESK) if self.planner else (MERGE_DESK,), LEVELS)
         self._seat(team)
         return team
 
@@ -70,12 +88,23 @@ class Coding:
         skills = frozenset(skill for agent in self.agents.values() for skill in agent.skills)
         seat_registrar(team, "general", "registrar", skills)
         for name, agent in self.agents.items():
-            options: dict[str, Any] = {**shared, "copies": agent.copies, **agent.options}
+            options = shared | _own_options(agent) | dict(agent.options)
             team.add(Coder(self, agent), name=name, claims=tasks_for(agent.skills), **options)
         team.add(merge, name="merger", desk=MERGE_DESK, claims=MergeRequest, **shared)
         if self.planner is not None:
             planner, goals = Planner(self.planner, self.retries), match(str).at(desk=PLAN_DESK)
             team.add(planner, name="planner", desk=PLAN_DESK, claims=goals, **shared)
+
+
+def _own_options(agent: Agent) -> dict[str, Any]:
+    """The options of `team.add` that it sets."""
+    return _given(
+        copies=agent.copies if agent.copies > 1 else None,
+        lease=agent.lease,
+        max_attempts=agent.max_attempts,
+        backoff=agent.backoff,
+        rate=agent.rate,
+    )
 
 
 def _given(**options: Any) -> dict[str, Any]:

@@ -15,7 +15,7 @@ _AGENTS = {
     "aider": [
         'command = ["aider", "--yes-always", "--no-auto-commits", "--no-pretty",',
         '           "--message-file", "{prompt_file}"]',
-        r"cost = '\$([0-9.]+) session'",
+        r"cost_regex = '\$([0-9.]+) session'",
     ],
     "mini": ['command = ["mini", "--yolo", "--exit-immediately", "--task", "{prompt}"]'],
 }

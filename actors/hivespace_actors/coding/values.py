@@ -8,8 +8,8 @@ from attrs import frozen
 from hivespace_policies.admission import plain_words
 
 MERGE_DESK, PLAN_DESK = "merge", "plan"
-Fault = Literal["agent", "check", "reviewer", "person", "conflict", "merged check"]
-RACES: tuple[Fault, ...] = ("conflict", "merged check")  # another task was merged first
+Cause = Literal["agent", "check", "reviewer", "person", "conflict", "merged check"]
+RACES: tuple[Cause, ...] = ("conflict", "merged check")  # another task was merged first
 
 
 def key_of(subject: str) -> str:
@@ -33,14 +33,23 @@ class Brief:
 
 @frozen(kw_only=True)
 class Change:
-    """What a try left in its worktree, as one commit on the accepted commit that it began from.
+    """What one try of an agent produced. Its entry has the task as its `parent`.
 
-    commit      empty if the worktree does not differ from where it began
-    files       the first of the paths that differ, by git's account; `more_files` counts the rest
-    conflicts   the files that still hold conflict markers
-    error       how the program failed, if it did
-    idle        whether the program left the worktree as it found it
-    note, dead_ends, memo, dollars, tokens   what the program said of itself
+    Attributes:
+        commit: All that the try left in its worktree, as one commit on top of the team's branch.
+            It is empty if the worktree does not differ from the branch.
+        files: The first 200 paths that the commit changes.
+        more_files: The number of changed paths that `files` leaves out.
+        conflicts: The files that still hold conflict markers.
+        worktree: The folder in which the agent ran.
+        error: How the agent or `setup` failed. It is empty if neither did.
+        untouched: Whether the agent left the worktree as it found it.
+        note: What the agent printed after `NOTE:`.
+        dead_ends: What the agent printed after `DEAD END:`, for the last five such lines.
+        memo: What the agent printed after `MEMO:`.
+        seconds: How long the agent ran.
+        cost: The US dollars that the agent said it spent, or `None` if it did not say.
+        tokens: The tokens that the agent said it used.
     """
 
     commit: str = ""
@@ -49,12 +58,12 @@ class Change:
     conflicts: tuple[str, ...] = ()
     worktree: str = ""
     error: str = ""
-    idle: bool = False
+    untouched: bool = False
     note: str = ""
     dead_ends: tuple[str, ...] = ()
     memo: str = ""
     seconds: float = 0.0
-    dollars: float | None = None
+    cost: float | None = None
     tokens: int = 0
 
 
@@ -85,18 +94,31 @@ class Stage:
     doing: str
 
 
-@frozen
+@frozen(kw_only=True)
 class Rejected:
-    """Why a change went back. After the `last` one, the task fails."""
+    """Says why a change was not merged. Its entry has the task as its `parent`.
 
-    fault: Fault
-    output: str
+    Attributes:
+        cause: `"agent"` if the agent failed, changed nothing or left conflict markers.
+            `"check"`, `"reviewer"` or `"person"` if that one rejected the change. `"conflict"` if
+            it conflicts with work that was merged meanwhile, and `"merged check"` if it fails the
+            check only together with that work.
+        detail: What the agent is told in its next try, such as the check's output or the
+            reviewer's reason.
+        last: Whether this was the last try, so that the task has failed.
+    """
+
+    cause: Cause
+    detail: str
     last: bool = False
 
 
-@frozen
+@frozen(kw_only=True)
 class Merged:
-    """The task is on the branch, as `commit`."""
+    """Says that a task is on the team's branch, as `commit`.
+
+    Its entry has the task as its `parent`.
+    """
 
     commit: str
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from hivespace_actors.delm.display import line
 
-from .values import Change, Fault, Rejected
+from .values import Cause, Change, Rejected
 
 _MOST_FILES = 8
-FAULTS: dict[Fault, str] = {
+CAUSES: dict[Cause, str] = {
     "agent": "the agent did not finish",
     "check": "the check failed",
     "reviewer": "the reviewer rejected it",
@@ -29,7 +29,7 @@ def files_of(change: Change) -> str:
 
 def why(rejected: Rejected) -> str:
     """A program's output ends with its verdict, and a judge's words begin with it."""
-    said = rejected.output
-    if rejected.fault in ("check", "merged check"):
+    said = rejected.detail
+    if rejected.cause in ("check", "merged check"):
         said = " / ".join([one for one in said.splitlines() if any(map(str.isalnum, one))][-3:])
-    return FAULTS[rejected.fault] + (f": {line(said, 300)}" if said.strip() else "")
+    return CAUSES[rejected.cause] + (f": {line(said, 300)}" if said.strip() else "")

@@ -9,8 +9,8 @@ import sys
 
 from hivespace import Approval
 from hivespace.testing import Faults, explore
-from hivespace_actors.coding import Agent, Change, Checked, Coding, Combined, Merged, Rejected
-from hivespace_actors.coding.values import key_of
+from hivespace_actors.coding import Agent, Change, Coding, Merged, Rejected
+from hivespace_actors.coding.values import Checked, Combined, key_of
 from hivespace_actors.delm import Task
 
 TASKS = [Task("left"), Task("right"), Task("rename"), Task("never"), Task("use", after="left")]
@@ -91,7 +91,7 @@ def explored(runs, approve=False, **options):
             assert {model.origins[commit] for commit in merged} <= {one.commit for one in asked}
 
     def the_board_and_the_branch_agree(view):
-        faults_seen.update(entry.value.fault for entry in view.observe(Rejected))
+        faults_seen.update(entry.value.cause for entry in view.observe(Rejected))
         assert sorted(e.value.commit for e in view.observe(Merged)) == sorted(model.branch[1:])
         assert approve or len(model.branch) == 5  # a person may refuse anything
 

@@ -231,7 +231,11 @@ def test_two_hives_on_one_branch_merge_each_task_once(project):
             "",
             "reported no cost; 40 tokens",
         ),
-        ("$0.10 session.\nNOTE: kept\n$0.30 session.", r"cost = '\$([0-9.]+) session'", "$0.30"),
+        (
+            "$0.10 session.\nNOTE: kept\n$0.30 session.",
+            r"cost_regex = '\$([0-9.]+) session'",
+            "$0.30",
+        ),
     ],
 )
 def test_the_summary_has_the_cost_that_an_agent_reports(project, printed, setting, summary):
@@ -240,6 +244,26 @@ def test_the_summary_has_the_cost_that_an_agent_reports(project, printed, settin
     assert summary in project.run()[1] and "\nkept\n" in project.git(
         "log", "-1", "--format=%B", BRANCH
     )
+
+
+def test_a_reviewers_cost_counts_against_the_budget(project):
+    verdict = """echo '{"admit": true, "reason": "it took 0.25 USD"}'"""
+    reviewer = Agent(["sh", "-c", verdict], cost_regex="([0-9.]+) USD")
+    team = Coding({"coder": Agent(["sh", "-c", WRITE])}, reviewer=reviewer).team()
+    outcome = team.run("task", deps=Repository(project.repo, check=["true"]))
+    assert outcome.ok and outcome.cost == 0.25
+
+
+@pytest.mark.parametrize("in_a_file", [False, True])
+def test_an_agents_own_attempts_come_before_the_teams(project, in_a_file):
+    script = "echo run >> $OUT/runs; false"
+    if in_a_file:
+        project.team(script, ["task"], agent="max_attempts = 2", max_attempts=1)
+        project.run()
+    else:
+        team = Coding({"coder": Agent(["sh", "-c", script], max_attempts=2)}, max_attempts=1).team()
+        team.run("task", deps=Repository(project.repo, check=["true"]))
+    assert prompt("runs") == "run\nrun\n"
 
 
 def test_no_key_enters_the_journal(project, monkeypatch):
@@ -275,6 +299,7 @@ def test_the_status_shows_who_is_on_what(project):
         ({"approver": "coder"}, "an agent cannot approve"),
         ({"tasks": "- [ ] a (after: b)"}, "TASKS.md: line 1: 'b' does not name tasks"),
         ({"more": "[actors.x]\ncommand = ['cat']"}, "actors.x: it would take the tasks"),
+        ({"more": "[coding.reviewer]\ncommand = ['cat']\nlease = 5"}, "lease"),
         ({"more": "[types.Change]"}, "types.Change: [coding] has a kind of that name"),
     ],
 )
