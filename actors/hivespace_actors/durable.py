@@ -35,7 +35,12 @@ _run: ContextVar[str] = ContextVar("hivespace_agent_run", default="")
 
 
 class HivespaceDurability(BaseDurabilityCapability[AgentDepsT]):
-    """Put it last in an agent's `capabilities`, and run the agent inside `turn.work`."""
+    """A pydantic-ai capability that records each model request and tool call as a step.
+
+    Put it last in an agent's `capabilities`, and run the agent inside `turn.work`, as
+    [the guide](../agents.md) shows. It needs the `models` extra. Its arguments, `engine_spec` and
+    its methods belong to pydantic-ai's `BaseDurabilityCapability`, and you need none of them.
+    """
 
     engine_spec = DurabilityEngineSpec(
         engine_name="hivespace",
@@ -52,15 +57,18 @@ class HivespaceDurability(BaseDurabilityCapability[AgentDepsT]):
 
     @property
     def in_durable_context(self) -> bool:
+        """Wiring: tells pydantic-ai to send every unit of a run through this capability."""
         return True  # outside work a step is only a call, so the agent runs as it always did
 
     def get_durable_operation_backend(self) -> "_Steps":
+        """Wiring: returns the backend that runs each of pydantic-ai's units as a step."""
         nothing: RoleBasedOperationConfig[dict[str, Any]] = RoleBasedOperationConfig(
             model={}, event={}, capability={}, tool={}
         )
         return _Steps(agent_name=self.name, default_model_id=self.default_model_id, config=nothing)
 
     async def wrap_run(self, ctx: RunContext[AgentDepsT], *, handler: Any) -> Any:
+        """Wiring: gives an agent's run a recorded id, which keeps its steps apart from others."""
         if self.in_durable_unit:  # a tool's own agent is a part of that tool's step
             return await super().wrap_run(ctx, handler=handler)
         prompt = ctx.prompt if isinstance(ctx.prompt, str) else ""
@@ -71,6 +79,7 @@ class HivespaceDurability(BaseDurabilityCapability[AgentDepsT]):
             _run.reset(token)
 
     async def get_run_start_time(self, run_id: str) -> datetime | None:
+        """Wiring: returns the recorded time at which the agent's run began."""
         return datetime.fromisoformat(await _step(f"{self.name}__start_time", _now, _run.get()))
 
 

@@ -56,33 +56,55 @@ def _optional_model(given: Model | str | None) -> Model | None:
 
 @attrs.frozen(kw_only=True)
 class Chat:
-    """An actor that answers with a model. Add it to a team or a conversation, or call `ask`."""
+    """An actor that answers with a language model or a program.
+
+    Add it to a team or a conversation, or call `ask` from a handler of your own. The guide is
+    [Models and programs as actors](../models.md).
+
+    Attributes:
+        model: A `"provider:model"` string, or a model such as an `OpenAIModel` or a `Command`.
+        instructions: The system prompt.
+        output: The class or `Schema` of the answer. Without one, the answer is text, and is posted
+            as a `Message`.
+        tools: The functions, `Tool`s and `McpServer`s that the model may call, and the names of
+            any [board tools](../models.md#tools).
+        approval: The policy for its tool calls. By default, any person may approve a call.
+        consults: The desks that it always asks before it answers. The model writes the question,
+            and need not be able to call tools.
+        conversation: The conversation that it is a member of, and is briefed on.
+        to_desk: The desk that gets the answer, by default the entry's own. Text for `to_desk` is
+            posted as a `str`, so that it becomes that desk's task.
+        to_level: The level of the answer, by default the lowest.
+        history: How many rows of [context](../context.md) the model is shown. With 0, it gets only
+            the instructions and the entry, without a label.
+        budget: The most characters of context. The entry that it answers is added whole, and does
+            not count.
+        max_steps: How many replies may call tools before the model has to answer.
+        repairs: How many times an unusable reply is explained to the model and asked for again.
+        fallback: A second model, which is asked at once when a call to `model` fails.
+        patience: How many seconds a call waits for an outage to end. Then the run stops as
+            `suspended`, and no task fails.
+
+    Raises:
+        BadInput: if a setting is invalid, a tool or `output` cannot be described to a model, two
+            tools have the same name, or a program is given tools.
+    """
 
     model: Model = attrs.field(kw_only=False, converter=_model)
     instructions: str = attrs.field(default="", kw_only=False)
     output: type | Schema | None = None
-    """The answer's class or schema. Default: text, posted as a `Message`."""
     tools: Sequence[AnyTool] = ()
-    """Functions, MCP servers, and the names of the board's tools."""
     approval: ApprovalPolicy = attrs.Factory(ApprovalPolicy)
     consults: Sequence[str] = ()
-    """Desks that it always asks before it answers. The model need not be able to call tools."""
     conversation: Conversation | None = None
-    """The conversation that it is briefed on, and through which it asks that one's desks."""
     to_desk: str | None = None
-    """Hand the answer on to this desk, as its task. Default: reply where the entry is."""
     to_level: str | None = None
     history: int = attrs.field(default=30, validator=at_least(0))
-    """Rows of the desk that it is shown. With 0 it gets only the entry, without a label."""
     budget: int = attrs.field(default=_BUDGET, validator=at_least(1))
-    """Characters of context, beside the entry that it answers."""
     max_steps: int = attrs.field(default=12, validator=at_least(0))
-    """Replies that may call tools. After that it has to answer."""
     repairs: int = attrs.field(default=2, validator=at_least(0))
     fallback: Model | None = attrs.field(default=None, converter=_optional_model)
-    """Is asked at once when a call to `model` fails."""
     patience: float = 900
-    """Seconds that a call waits for an outage to end. Then the run stops, with its tasks open."""
 
     _choices: list[Choice] = attrs.field(factory=list, init=False, repr=False, eq=False)
     _functions: list[Ready] = attrs.field(factory=list, init=False, repr=False, eq=False)
@@ -139,16 +161,33 @@ class Chat:
         stream: bool = True,
         entry: Entry[Any] | None = None,
     ) -> Any:
-        """The model's answer, in a handler of your own. Raises `NoAnswer` or `WorkFailed`.
+        """Asks the model from a handler of your own, and returns its answer.
 
-        With `wait`, an outage is waited out as an actor would. Without `stream`, nobody is shown
-        the text as it comes. `entry` is for the tools' context.
+        Each model call and tool call is recorded as work of `turn`. The answer is text, unless this
+        call or the `Chat` has an `output`.
+
+        Args:
+            prompt: Text, or a `Context` from `build_context`.
+            output: The class or `Schema` of this answer, in place of the `Chat`'s own.
+            wait: Whether to wait out an outage, and to stop the run on a wrong key, as an actor
+                does. See [when a call goes wrong](../providers.md#when-a-call-goes-wrong).
+            stream: Whether text is shown as it arrives. Turn it off for a draft that your handler
+                will check first.
+            entry: The entry that tools find in their `ToolContext`.
+
+        Raises:
+            NoAnswer: if the model gives no usable answer, or the server rejects the request.
+            WorkFailed: if a call fails in a way that a fresh attempt may mend. Without `wait`,
+                that includes an outage.
+            BadInput: if `output` cannot be described to a model, or an MCP server's tool has the
+                same name as another tool.
+            TurnError: if `consults` names a desk that does not exist.
         """
         exchange = await self._open(turn, prompt, about=entry, wait=wait)
         return await exchange.answer(_schema(output or self.output), shown=stream)
 
     async def act(self, turn: Turn, item: Entry[Any] | Row | list[Entry[Any]] | None) -> Any:
-        """Speak in a conversation, take a turn in a deliberation, or else reply to the entry."""
+        """Wiring: speaks in a conversation, moves in a deliberation, or replies to the entry."""
         if isinstance(item, Row):
             return await self._converse(turn, item)
         entries = item if isinstance(item, list) else [item] if item else []
@@ -157,31 +196,53 @@ class Chat:
         return await self._reply(turn, entries)
 
     async def solve(self, turn: Turn, job: Job) -> Report:
-        """A DeLM team's `solve`, and its `conclude`."""
+        """Works on a DeLM job, and returns the model's report.
+
+        Pass it to `Delm` as `solve`, as `conclude`, or as both.
+
+        Raises:
+            NoAnswer: if the model gives no usable answer.
+            WorkFailed: if a call fails in a way that a fresh attempt may mend.
+            BadInput: if an MCP server's tool has the same name as another tool.
+            TurnError: if `consults` names a desk that does not exist.
+        """
         exchange = await self._open(turn, notes.work_prompt(job, self.budget), job=job)
         report: Report = await exchange.answer(schema_of(Report))
         return report
 
     async def verify(self, turn: Turn, job: Job, report: Report) -> str | None:
-        """A DeLM team's `verify`."""
+        """Returns the model's reason to reject a DeLM report, or `None` to admit it.
+
+        Pass it to `Delm` as `verify`.
+
+        Raises:
+            NoAnswer: if the model gives no usable answer.
+            WorkFailed: if a call fails in a way that a fresh attempt may mend.
+            BadInput: if an MCP server's tool has the same name as another tool.
+            TurnError: if `consults` names a desk that does not exist.
+        """
         exchange = await self._open(turn, notes.verify_prompt(job, report), job=job)
         verdict: notes.Verdict = await exchange.answer(schema_of(notes.Verdict))
         return None if verdict.admit else verdict.reason.strip() or "the verifier rejected it"
 
     async def summarize(self, turn: Turn, entries: list[Entry[Any]]) -> None:
-        """A handler for `observes=[str, Message], batch=True`: digest the rows that are due."""
+        """Writes digests of the older rows at the desks of `entries`.
 
-        def short(text: str) -> None:
-            if len(text) > _LONGEST_DIGEST:
-                raise Misfit(f"it has {len(text):,} characters")
+        Seat it with `team.add(chat.summarize, observes=[str, Message], batch=True)`.
 
+        Raises:
+            NoAnswer: if the model gives no usable answer.
+            WorkFailed: if a call fails in a way that a fresh attempt may mend.
+            BadInput: if an MCP server's tool has the same name as another tool.
+            TurnError: if `consults` names a desk that does not exist.
+        """
         ask = f"Summarize that in under {_LONGEST_DIGEST:,} characters. Keep who decided what."
         for place in dict.fromkeys(Place(entry.desk) for entry in entries):
             while rows := rows_to_digest(turn, place):
                 share = max(self.budget // len(rows), 1)
                 lines = [labelled(row.seq, row.author, row.text[:share]) for row in rows]
                 exchange = await self._open(turn, "\n".join([*lines, "", ask]))
-                text = await exchange.answer(check=short, with_tools=False, shown=False)
+                text = await exchange.answer(check=_short, with_tools=False, shown=False)
                 try:
                     write_digest(turn, rows, text, place=place)
                 except Conflict:  # another summarizer was quicker
@@ -191,7 +252,15 @@ class Chat:
     async def select(
         self, text: str, desk: str, candidates: tuple[Agent, ...]
     ) -> tuple[str, int, ModelCall]:
-        """A conversation's `selector`. It makes one call, with no repair."""
+        """Picks who should answer a message, with one call and no repair.
+
+        Pass it to `Conversation` as `selector`. It returns the chosen name, the tokens spent and
+        the call. A reply that is cut off chooses nobody.
+
+        Raises:
+            ModelUnavailable: if the call fails for now, and no fallback answers.
+            ModelRejected: if the server rejects the call, and no fallback answers.
+        """
         listed = "\n".join(f"- {one.id}: {one.about}".removesuffix(": ") for one in candidates)
         choice = {"type": "object", "properties": {"name": {"enum": [c.id for c in candidates]}}}
         schema = Built("Choice", choice | {"required": ["name"]}, lambda data: data["name"])
@@ -338,6 +407,11 @@ class Summarizer:
 
     def __init__(self, model: Model, instructions: str = "", budget: int = _BUDGET) -> None:
         self.act = Chat(model, instructions, budget=budget).summarize
+
+
+def _short(digest: str) -> None:
+    if len(digest) > _LONGEST_DIGEST:
+        raise Misfit(f"it has {len(digest):,} characters")
 
 
 def _schema(output: type | Schema | None) -> Schema | None:

@@ -20,7 +20,15 @@ _DELTAS = {"text_delta": "text", "thinking_delta": "thinking", "signature_delta"
 
 @attrs.frozen
 class AnthropicModel(Hosted):
-    """A model at Anthropic, or with `base_url` at any server that speaks its messages."""
+    """A model at Anthropic, or at any server that speaks its messages API.
+
+    It needs the `anthropic` extra. `key_env` is `ANTHROPIC_API_KEY` by default, and `max_tokens` is
+    8,192. `name`, `base_url`, `timeout`, `retries`, `options`, `stream`, `requests_per_minute`,
+    `tokens_per_minute` and `price` are as for [`OpenAIModel`](#openaimodel).
+
+    Raises:
+        BadInput: if a setting is invalid.
+    """
 
     _sdk: ClassVar[str] = "anthropic"
 

@@ -89,22 +89,19 @@ def _price(owner: object, field: object, value: Any) -> None:
 
 @attrs.frozen
 class Hosted(ABC):
+    """A model behind a server. The docstring of `OpenAIModel` explains the fields."""
+
     name: str
-    """The model's name on its server."""
     base_url: str | None = attrs.field(default=None, kw_only=True)
     key_env: str | None = attrs.field(default=None, kw_only=True)
-    """The variable that holds the key. The provider's usual one is never sent to a `base_url`."""
     max_tokens: int | None = attrs.field(default=None, kw_only=True, validator=at_least(1))
     timeout: float = attrs.field(default=300, kw_only=True, validator=seconds)
-    """Seconds of silence after which one try is given up."""
     retries: int = attrs.field(default=2, kw_only=True, validator=at_least(0))
     options: Mapping[str, Any] = attrs.field(factory=dict, kw_only=True)
-    """More settings for each request, such as `temperature`."""
     stream: bool = attrs.field(default=True, kw_only=True)
     requests_per_minute: int | None = attrs.field(default=None, kw_only=True, validator=at_least(1))
     tokens_per_minute: int | None = attrs.field(default=None, kw_only=True, validator=at_least(1))
     price: Sequence[float] | None = attrs.field(default=None, kw_only=True, validator=_price)
-    """US dollars for a million tokens in, and for a million out. Default: the list price."""
 
     _refused: set[str] = attrs.field(factory=set, init=False, repr=False, eq=False)
     """Optional parts of a request that the server has refused, and then answered without."""
@@ -125,6 +122,7 @@ class Hosted(ABC):
             )
 
     async def complete(self, request: Request, /) -> ModelCall:
+        """Wiring: makes one call for `Chat`, with its quick retries."""
         import anyio
 
         manner = MANNER.get(None) or Manner(shown=request.schema is None)

@@ -12,7 +12,11 @@ Lack = Literal["refusal", "length", "empty", "invalid", "steps", "rejected", "un
 
 
 class ModelUnavailable(HiveError):
-    """A call failed, and a later one may not: an outage, a rate limit, an empty account."""
+    """A call failed, but a later one may succeed: an outage, a rate limit or an empty account.
+
+    A model of your own raises `ModelUnavailable(message, retry_after=None)` to make the task wait.
+    `retry_after` is the least number of seconds to wait.
+    """
 
     def __init__(self, *message: object, retry_after: float | None = None) -> None:
         super().__init__(*message)
@@ -20,10 +24,11 @@ class ModelUnavailable(HiveError):
 
 
 class ModelRejected(HiveError):
-    """A call failed, and so would the same one again.
+    """A call failed, and the same call would fail again.
 
-    With `every_call`, so would any other until somebody mends the setup: a wrong key, an unknown
-    model. That is no fault of the task in hand.
+    A model of your own raises `ModelRejected(message)` to fail the task. With `every_call=True`,
+    the error says that the setup is wrong, as with a bad key or an unknown model. The run then
+    stops as `suspended`, and no task fails.
     """
 
     def __init__(self, *message: object, every_call: bool = False) -> None:
@@ -43,7 +48,12 @@ class Unfinished(ModelUnavailable):
 
 
 class NoAnswer(TurnError):
-    """The model gave nothing usable. Its repairs are spent, so the activation is not retried."""
+    """The model gave no usable answer, even after its repairs.
+
+    Unless your handler catches this error, the entry fails without another attempt. `reason` is
+    `refusal`, `length`, `empty`, `invalid`, `steps`, `rejected` or `unavailable`.
+    [Providers](../providers.md#when-a-call-goes-wrong) says what causes each.
+    """
 
     def __init__(self, reason: Lack, detail: str) -> None:
         super().__init__(f"{reason}: {detail}")
@@ -56,7 +66,11 @@ class NoAnswer(TurnError):
 
 @attrs.frozen
 class ToolCall:
-    """`arguments` is JSON as the model wrote it, and so perhaps is not."""
+    """A model's request to call the tool `name`.
+
+    `id` ties the result to the request. `arguments` is the text that the model wrote, which may not
+    be valid JSON.
+    """
 
     id: str
     name: str
@@ -86,7 +100,17 @@ class Offer:
 
 @attrs.frozen(kw_only=True)
 class Request:
-    """With `may_call` false, `tools` only explains the calls among `messages`."""
+    """What a model is asked in one call.
+
+    Attributes:
+        messages: The prompt. Each message has a `role` (`system`, `user`, `assistant` or `tool`),
+            its `content` and its `tool_calls`. In a `tool` message, `answers` is the id of the
+            call, and `failed` says whether that call failed.
+        tools: The tools, each with a `name`, a `description` and a JSON schema in `parameters`.
+        may_call: Whether the model may call the tools. If not, `tools` only explains the earlier
+            calls among `messages`.
+        schema: A JSON schema for the server to enforce, if there is one.
+    """
 
     messages: tuple[Said, ...] = attrs.field(kw_only=False)
     tools: tuple[Offer, ...] = ()
@@ -96,12 +120,21 @@ class Request:
 
 @attrs.frozen
 class ModelCall:
-    """One call, as the journal keeps it.
+    """One call to a model, as a model returns it and the journal keeps it.
 
-    `prompt` leaves out the first `earlier` messages, which the activation's previous calls hold,
-    or a loop of n calls would be journaled n times over. `verbatim` is what the provider must be
-    sent back unchanged, such as signed reasoning. `cost` is in US dollars, or None if the price
-    is not known.
+    Attributes:
+        provider, model: The names of the provider and the model that answered.
+        reply: The text of the reply.
+        finish: Why the reply ended. A model of your own says `stop`, `tool_calls`, `length` or
+            `refusal`. The built-in models may also say `invalid`, `pause` or `error`.
+        tool_calls: The tools that the model asks to call.
+        input_tokens, output_tokens: The tokens that were read and written.
+        estimated: Whether the tokens were guessed, because the server gave no counts.
+        prompt: The messages that were sent, without the first `earlier` of them.
+        earlier: How many messages are left out of `prompt`, because the activation's previous
+            calls hold them. So a loop of tools or repairs journals each message once.
+        verbatim: What the provider must be sent back unchanged, such as signed reasoning.
+        cost: The cost in US dollars, or `None` if the price is not known.
     """
 
     provider: str
@@ -119,12 +152,20 @@ class ModelCall:
 
     @property
     def tokens(self) -> int:
+        """The sum of the input and output tokens."""
         return self.input_tokens + self.output_tokens
 
 
 class Model(Protocol):
+    """The protocol of a model. Any object with this one method can be given to `Chat`."""
+
     async def complete(self, request: Request, /) -> ModelCall:
-        """Make one call, off the floor. The caller fills in `prompt` and `earlier`."""
+        """Makes one call, and returns the reply. `Chat` fills in its `prompt` and `earlier`.
+
+        Raises:
+            ModelUnavailable: if the call failed, but a later one may succeed.
+            ModelRejected: if the same call would fail again.
+        """
         ...
 
 

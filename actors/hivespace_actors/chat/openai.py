@@ -23,7 +23,31 @@ _VERBATIM = '{"openai": '
 
 @attrs.frozen
 class OpenAIModel(Hosted):
-    """A model at OpenAI, or with `base_url` at any server that speaks its chat completions."""
+    """A model at OpenAI, or at any server that speaks its chat completions API.
+
+    It needs the `openai` extra. [Providers](../providers.md) covers outages, limits and costs.
+
+    Attributes:
+        name: The model's name on its server.
+        base_url: The server's address, if it is not the provider's own. The provider's usual key is
+            not sent there unless `key_env` names it. The SDK's other variables, such as
+            `OPENAI_CUSTOM_HEADERS`, still apply.
+        key_env: The environment variable that holds the key, by default `OPENAI_API_KEY`.
+        max_tokens: The most tokens in a reply. By default the server decides.
+        timeout: The seconds of silence after which one try is given up.
+        retries: How many quick tries may follow the first. A whole call may take
+            `(retries + 1) * timeout + retries * 120` seconds.
+        options: More fields for the request's body, such as `temperature`. Any `tools` among them
+            are offered beside the actor's own.
+        stream: Whether text is [passed on as it arrives](../models.md#streaming).
+        requests_per_minute, tokens_per_minute: [Limits](../providers.md#limits-for-a-minute) that
+            all hives in the process share.
+        price: The US dollars for a million tokens, as `(input, output)`. By default the list price
+            is used, if one is known.
+
+    Raises:
+        BadInput: if a setting is invalid. A missing key or SDK shows only at the first call.
+    """
 
     _sdk: ClassVar[str] = "openai"
 

@@ -28,7 +28,18 @@ _ADDRESS = ("base_url", "azure_endpoint")  # what providers call it
 
 @attrs.frozen
 class ProviderModel(Hosted):
-    """The model named `"provider:model"`. Its `options` are pydantic-ai's model settings."""
+    """A model at any provider that pydantic-ai knows.
+
+    It needs the `models` extra and the provider's SDK. `name` has the form `"provider:model"`, and
+    `key_env` is the provider's usual variable by default. `options` holds pydantic-ai's model
+    settings, and any other field for the request's body goes under `extra_body` there.
+
+    `base_url`, `max_tokens`, `timeout`, `retries`, `stream`, `requests_per_minute`,
+    `tokens_per_minute` and `price` are as for [`OpenAIModel`](#openaimodel).
+
+    Raises:
+        BadInput: if `name` does not have that form, or a setting is invalid.
+    """
 
     _sdk: ClassVar[str] = "pydantic_ai"
 

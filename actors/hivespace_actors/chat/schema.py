@@ -50,7 +50,13 @@ class Misfit(ValueError):
 
 @attrs.frozen
 class Schema:
-    """Typed output that has no class. The answer is `Raw(kind, data)`."""
+    """The shape of an answer that has no Python class.
+
+    `json` is a JSON schema. The answer is `Raw(kind, data)`, so patterns can match it by `kind`.
+
+    Raises:
+        BadInput: if `json` is not a valid JSON schema.
+    """
 
     kind: str
     json: dict[str, Any]

@@ -48,10 +48,21 @@ class McpCatalog:
 
 @attrs.frozen
 class McpServer:
-    """A program that speaks MCP on its standard streams, or a server at `url`.
+    """An MCP server, whose tools a model may call. It needs the `mcp` extra.
 
-    A model sees its tools, or those in `only`, as `NAME_TOOL`. Each call needs approval unless
-    the tool is listed in `read_only`: what a server says of its own tools is not trusted.
+    Attributes:
+        name: The prefix of its tools' names. The model sees each tool as `NAME_TOOL`.
+        command: The program and its arguments, for a server on standard input and output.
+        url: The address of a server on HTTP.
+        only: The tools to offer, by default all of them.
+        read_only: The tools that need no approval. The server's own hints are not trusted.
+        pass_env: The environment variables that the program gets, beside a few such as `PATH`.
+        cwd: The folder in which the program runs.
+        timeout: The seconds that one call may take.
+        token_env: The environment variable that holds a bearer token for `url`.
+
+    Raises:
+        BadInput: unless exactly one of `command` and `url` is given, or if a setting is invalid.
     """
 
     name: str
@@ -60,11 +71,9 @@ class McpServer:
     only: Sequence[str] | None = attrs.field(default=None, kw_only=True)
     read_only: Sequence[str] = attrs.field(default=(), kw_only=True)
     pass_env: Sequence[str] = attrs.field(default=(), kw_only=True)
-    """Variables that the program gets, beside the few that the SDK passes, such as PATH."""
     cwd: str | None = attrs.field(default=None, kw_only=True)
     timeout: float = attrs.field(default=300, kw_only=True, validator=seconds)
     token_env: str | None = attrs.field(default=None, kw_only=True)
-    """The variable that holds the bearer token for a server at `url`."""
 
     def __attrs_post_init__(self) -> None:
         if not NAME.fullmatch(self.name):

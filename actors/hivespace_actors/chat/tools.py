@@ -29,17 +29,27 @@ class ToolFailed(Exception):
 
 @attrs.frozen(kw_only=True)
 class ToolContext(Generic[Deps]):
-    """What a tool gets in a parameter of this type, which the model never sees."""
+    """What `Chat` passes to a tool's parameter of this type. The model cannot see it or set it.
+
+    Attributes:
+        entry: The entry that the actor is answering. It is `None` in an activation from `start`,
+            in a DeLM role, and for `ask` without `entry=`.
+        author: Who wrote that entry, or `None` if there is no entry.
+        actor: The actor's name.
+        hive: The hive's name.
+        deps: The hive's `deps`.
+        key: An idempotency key, to hand to the service that the tool calls. It depends on the
+            entry, the tool and the arguments. It is the same when the call is made again after a
+            crash, on a later attempt, or after it failed or timed out. Once the call has succeeded,
+            the same call gets a new key.
+    """
 
     entry: Entry[Any] | None
-    """What the actor is answering, if anything."""
     author: str | None
-    """Who wrote that."""
     actor: str
     hive: str
     deps: Deps = attrs.field(repr=False)
     key: str
-    """An idempotency key. It is the same if this call is made again after a crash or a retry."""
 
 
 @attrs.frozen
@@ -94,10 +104,19 @@ class Ready:
 
 @attrs.frozen
 class Tool:
-    """A function that a model may call. Its signature and docstring describe it.
+    """A function that a model may call, with its settings.
 
-    Unless it is `read_only`, each call needs approval. In approval rules, the verb is the tool's
-    name, and the target is the argument that `target` names: a path, if `path` is true.
+    Attributes:
+        function: The function. Its signature tells the model of the arguments.
+        read_only: Whether a call may run without approval.
+        name: The tool's name, by default the function's. It is the verb in approval rules.
+        description: What the model is told of the tool, by default the function's docstring.
+        target: The name of the argument that is the target in approval rules.
+        path: Whether approval rules treat the target as a file's path.
+        timeout: The seconds that one call may take.
+
+    Raises:
+        BadInput: if `timeout` is not above 0. `Chat` checks the other settings.
     """
 
     function: Callable[..., Any]
