@@ -10,7 +10,7 @@ command    the command line
 
 from typing import TYPE_CHECKING
 
-from hivespace_actors.serve.tokens import Tokens
+from hivespace_actors.serve.tokens import TokenFile
 
 if TYPE_CHECKING:
     from hivespace_actors.serve.app import TeamApp
@@ -25,4 +25,4 @@ else:
         return TeamApp
 
 
-__all__ = ["TeamApp", "Tokens"]
+__all__ = ["TeamApp", "TokenFile"]

@@ -22,16 +22,34 @@ from hivespace_actors.serve.console import Console
 from hivespace_actors.serve.guard import Call, Guard, Route
 from hivespace_actors.serve.refusal import Refusal
 from hivespace_actors.serve.site import Site
-from hivespace_actors.serve.tokens import Tokens
+from hivespace_actors.serve.tokens import TokenFile
 
 _GET, _POST = ("GET", "HEAD"), ("POST",)
 _NOT_OPEN = "the team's hives are not open; an app that mounts it must enter its `lifespan`"
 
 
 class TeamApp:
-    """A team's hives behind A2A, MCP and the console. Any other option is `open_hives`'s.
+    """An ASGI app that serves a team's hives over A2A, MCP and the console.
 
-    `tokens` is a file of tokens. Without one, the app answers only its own machine.
+    It is what [`hivespace serve`](../serving.md) runs, and it needs the `serve` extra and asyncio.
+
+    Args:
+        place: The folder or the `postgresql://` URL in which the hives are kept.
+        token_file: The path of a `TokenFile`. Without one, the app answers only its own machine,
+            where everybody has every role.
+        url: The address that clients use, if the server has a host name or is behind a proxy.
+        name: The team's name, in the A2A card and the console.
+        description: What the A2A card says that the team does. The default lists the desks.
+        desk: The desk at which callers' messages, and people's posts that name no desk, are posted.
+        accepts: The kinds of value that callers may send as data.
+        expect: The kind of value that counts as the team's answer.
+        requests_per_second: The rate allowed to each token, or to each address that has none.
+        max_body: The most bytes that the body of a request may have.
+        options: Any of [the options of `open_hives`](hives.md#hivesoptions).
+
+    Raises:
+        BadInput: if the token file is missing or damaged, a limit is not above 0, or `url` is
+            malformed or names another machine while there is no token file.
     """
 
     def __init__(
@@ -39,40 +57,53 @@ class TeamApp:
         team: Team,
         place: str | os.PathLike[str],
         *,
-        tokens: str | os.PathLike[str] | None = None,
+        token_file: str | os.PathLike[str] | None = None,
         url: str | None = None,
         name: str = "team",
         description: str | None = None,
         desk: str = "general",
         accepts: Iterable[str] = (),
         expect: str | None = None,
-        rate: float = 200,
+        requests_per_second: float = 200,
         max_body: int = 4 * 2**20,
         **options: Any,
     ) -> None:
-        for what, limit in (("rate", rate), ("max_body", max_body)):
+        for what, limit in (("requests_per_second", requests_per_second), ("max_body", max_body)):
             if not (isinstance(limit, int | float) and 0 < limit < math.inf):
                 raise BadInput(f"{what} must be a number above 0, not {limit!r:.80}")
-        self._tokens = None if tokens is None else Tokens(tokens)
+        self._tokens = None if token_file is None else TokenFile(token_file)
         if self._tokens is not None:
-            self._tokens.holders()  # a mistake in the file's name shows now
-        self._site = Site(url, local_only=tokens is None)
+            self._tokens._holders()  # a mistake in the file's name shows now
+        self._site = Site(url, local_only=token_file is None)
         self._team, self._place, self._options = team, place, options
         self._name, self._description, self._desk = name, description, desk
         self._accepts = [accepts] if isinstance(accepts, str) else list(accepts)
-        self._expect, self._rate, self._max_body = expect, rate, max_body
+        self._expect, self._rate, self._max_body = expect, requests_per_second, max_body
         self._open: tuple[Hives, Guard] | None = None
 
     @property
     def hives(self) -> Hives:
-        """The open hives, for the routes of an app that mounts this one."""
+        """Returns the open hives, for use in the routes of an app that mounts this one.
+
+        Raises:
+            BadInput: if `lifespan` has not been entered.
+        """
         if self._open is None:
             raise BadInput(_NOT_OPEN)
         return self._open[0]
 
     @contextlib.asynccontextmanager
     async def lifespan(self, app: object = None) -> AsyncIterator[None]:
-        """Keeps the hives open. A server enters it by itself, unless this app is mounted."""
+        """Opens the hives, and closes them at the end.
+
+        An ASGI server enters it by itself. An app that mounts this one must enter it, as
+        `FastAPI(lifespan=team_app.lifespan)` does. The argument `app` is ignored.
+
+        Raises:
+            BadInput: if the app is running already, the team has no such `desk`, or an option of
+                `open_hives` is invalid.
+            JournalError: if the place cannot be opened.
+        """
         if self._open is not None:
             raise BadInput("the app is running already")
         card = await self._card()

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from hivespace import BadInput
 from hivespace.cli import JsonOption, load_team_file, plain, print_json
-from hivespace_actors.serve.tokens import Holder, Tokens
+from hivespace_actors.serve.tokens import Holder, TokenFile
 
 _NEEDED = ("a2a", "mcp", "starlette", "uvicorn")
 _BUDGETS = [f"max_{life}{what}" for life in ("", "total_") for what in ("turns", "tokens", "cost")]
@@ -24,16 +24,22 @@ def serve(
         str,
         Option("--journal", "-j", metavar="PLACE", help="The hives' folder, or a PostgreSQL URL."),
     ],
-    host: Annotated[str, Option(help="Any but a loopback address needs --tokens.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65_535, help="0 takes any free port.")] = 8765,
-    tokens: Annotated[
+    host: Annotated[
+        str, Option(help="The address to listen on. Any but loopback needs --token-file.")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, Option(min=0, max=65_535, help="The port to listen on. 0 takes any free port.")
+    ] = 8765,
+    token_file: Annotated[
         Path | None, Option(metavar="FILE", help="The file that `hivespace token` keeps.")
     ] = None,
     url: Annotated[
         str | None, Option(help="The address that clients use, if it has a name or a proxy.")
     ] = None,
     name: Annotated[str | None, Option(help="The team's name. Default: its file's.")] = None,
-    description: Annotated[str | None, Option(help="What the card says the team does.")] = None,
+    description: Annotated[
+        str | None, Option(help="What the A2A card says that the team does.")
+    ] = None,
     desk: Annotated[str, Option(help="Where callers' messages are posted.")] = "general",
     accepts: Annotated[
         list[str] | None,
@@ -42,10 +48,15 @@ def serve(
     expect: Annotated[
         str | None, Option(metavar="KIND", help="The kind of value that counts as the answer.")
     ] = None,
-    rate: Annotated[float, Option(help="Requests a second for each token.")] = 200,
-    max_body: Annotated[int, Option(metavar="BYTES", help="The largest request.")] = 4 * 2**20,
-    max_total_tokens: Annotated[int | None, Option(help="For each hive's whole life.")] = None,
-    max_total_cost: Annotated[float | None, Option(help="The same, in US dollars.")] = None,
+    requests_per_second: Annotated[float, Option(help="The rate allowed to each token.")] = 200,
+    max_body: Annotated[int, Option(metavar="BYTES", help="The largest body of a request.")] = 4
+    * 2**20,
+    max_total_tokens: Annotated[
+        int | None, Option(help="The most model tokens that one hive may use in its life.")
+    ] = None,
+    max_total_cost: Annotated[
+        float | None, Option(help="The most US dollars that one hive may spend in its life.")
+    ] = None,
     delete_after: Annotated[
         float | None, Option(metavar="SECONDS", help="Delete a hive that has rested so long.")
     ] = None,
@@ -63,7 +74,7 @@ def serve(
         raise BadInput(f"{missing[0]} is not installed; install hivespace's [serve] extra")
     from hivespace_actors.serve import listening
 
-    listening.check_host(host, tokens=tokens is not None)
+    listening.check_host(host, tokens=token_file is not None)
     loaded = load_team_file(team)
     if callable(preflight := loaded.names.get("preflight")):
         preflight()
@@ -83,20 +94,20 @@ def serve(
         app = TeamApp(
             loaded.team,
             journal,
-            tokens=tokens,
+            token_file=token_file,
             url=url or (address if listening.is_name(host) else None),
             name=name or Path(team).stem,
             description=description,
             desk=desk,
             accepts=accepts or (),
             expect=expect,
-            rate=rate,
+            requests_per_second=requests_per_second,
             max_body=max_body,
             on_change=on_change,
             max_work=max_work,
             **options,
         )
-        listening.run(app, listener, (url or address).rstrip("/"), tokens=tokens is not None)
+        listening.run(app, listener, (url or address).rstrip("/"), tokens=token_file is not None)
 
 
 def _budgets(names: dict[str, Any]) -> dict[str, Any]:
@@ -112,17 +123,17 @@ def token(
     action: Annotated[str, Argument(metavar="ACTION", help="add, revoke or list.")],
     name: Annotated[str | None, Argument(metavar="[NAME]", help="Whose token it is.")] = None,
     *,
-    tokens: Annotated[Path, Option(metavar="FILE", help="Where the tokens' hashes are kept.")],
+    token_file: Annotated[Path, Option(metavar="FILE", help="Where the tokens' hashes are kept.")],
     role: Annotated[str | None, Option(help="With add: caller, agent or person.")] = None,
     hive: Annotated[
         list[str] | None,
-        Option(help="A hive that an agent may work in; PREFIX* is many. May be repeated."),
+        Option(help="A hive that an agent may work in, or PREFIX* for several. May be repeated."),
     ] = None,
     desk: Annotated[str | None, Option(help="Where an agent sits. Default: general.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Add, revoke or list the tokens that `hivespace serve` takes."""
-    file = Tokens(tokens)
+    file = TokenFile(token_file)
     if action != "add" and (role or hive or desk):
         raise BadInput("--role, --hive and --desk are for `token add`")
     if action == "add" and name is not None:
@@ -134,7 +145,7 @@ def token(
         said = f"{name}'s token {'is' if changed else 'was already'} revoked"
         _show({"name": name, "changed": changed}, [said], as_json)
     elif action == "list" and name is None:
-        holders = file.holders()
+        holders = file._holders()
         _show([attrs.asdict(holder) for holder in holders], list(map(_line, holders)), as_json)
     else:
         raise BadInput("write `token add NAME --role ROLE`, `token revoke NAME` or `token list`")

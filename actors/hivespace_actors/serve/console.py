@@ -57,7 +57,7 @@ class Console:
 
     async def state(self, call: Call) -> Response:
         state = await self._overview.now(call.request.query_params)
-        state |= {"you": call.who.name, "tokens": self._tokens}
+        state |= {"you": call.who.name, "needs_token": self._tokens}
         return Response(json.dumps(state), media_type="application/json")
 
     async def page(self, call: Call) -> Response:

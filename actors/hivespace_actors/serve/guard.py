@@ -19,7 +19,7 @@ from hivespace import BadInput, Conflict, HiveError, NoSuchHive, scrub
 from hivespace_actors.serve.limits import MAX_ADDRESS, Rates, parse_body, read_body
 from hivespace_actors.serve.refusal import Refusal
 from hivespace_actors.serve.site import Site
-from hivespace_actors.serve.tokens import OPERATOR, Holder, Role, Tokens, checked_name
+from hivespace_actors.serve.tokens import OPERATOR, Holder, Role, TokenFile, checked_name
 
 logger = logging.getLogger("hivespace.serve")
 LOCAL_CALLER = "local"
@@ -76,7 +76,12 @@ class Guard:
     """An ASGI app. With no `tokens`, whoever is on this machine has every role."""
 
     def __init__(
-        self, routes: Sequence[Route], site: Site, tokens: Tokens | None, rate: float, max_body: int
+        self,
+        routes: Sequence[Route],
+        site: Site,
+        tokens: TokenFile | None,
+        rate: float,
+        max_body: int,
     ) -> None:
         self._routes, self._site, self._tokens = routes, site, tokens
         self._rates, self._max_body = Rates(rate), max_body
@@ -146,7 +151,7 @@ class Guard:
 
     def _holder(self, token: str | None) -> Holder | None:
         try:
-            return self._tokens.holder(token) if self._tokens and token else None
+            return self._tokens._holder(token) if self._tokens and token else None
         except BadInput as error:
             logger.error("%s", error)
             raise Refusal(503, "the server cannot read its tokens; its log says why") from None

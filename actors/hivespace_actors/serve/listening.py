@@ -24,8 +24,8 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 def check_host(host: str, *, tokens: bool) -> None:
     if not (tokens or is_loopback(host)):
         raise BadInput(
-            f"without --tokens, anyone who reaches {host!r} could read and approve everything; "
-            "make some with `hivespace token add`, or leave out --host"
+            f"without --token-file, anyone who reaches {host!r} could read and approve everything; "
+            "make tokens with `hivespace token add`, or leave out --host"
         )
 
 

@@ -41,21 +41,21 @@ class Overview:
         waiting = [{"hive": name, **action} for name in needs for action in needs[name].actions]
         waiting.sort(key=lambda action: action["time"])
         held = [info for info in everything if _is_held(info, needs.get(info.name))]
-        held.sort(key=lambda info: -info.changed)
+        held.sort(key=lambda info: -info.time)
         return {
             "now": time.time(),
             "hives": list(map(_hive_data, found[:_PAGE])),
             "more": len(found) > _PAGE,
             "states": Counter(info.state.name for info in everything),
             "approvals": waiting[:_PAGE],
-            "approvals_in_all": len(waiting),
+            "approval_count": len(waiting),
             "held": list(map(_hive_data, held[:_PAGE])),
         }
 
     async def _needs(self, hives: list[HiveInfo]) -> dict[str, _Needs]:
         known, current = self._known, {}
         for info in hives:
-            key = (info.name, info.position, info.changed)
+            key = (info.name, info.position, info.time)
             if info.state.approvals or info.state.name == "waiting":
                 with contextlib.suppress(JournalError):  # it was deleted or damaged meanwhile
                     current[key] = known.get(key) or await self._hives.read(info.name, _needs_in)
@@ -70,7 +70,7 @@ def _is_held(info: HiveInfo, needs: _Needs | None) -> bool:
 
 def _hive_data(info: HiveInfo) -> Json:
     state = info.state
-    return {"name": info.name, "state": state.name, "detail": state.detail, "changed": info.changed}
+    return {"name": info.name, "state": state.name, "detail": state.detail, "time": info.time}
 
 
 def _needs_in(history: History) -> _Needs:

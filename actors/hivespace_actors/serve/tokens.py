@@ -44,8 +44,12 @@ class Holder:
         )
 
 
-class Tokens:
-    """A file of tokens. Every method reads it as it is now."""
+class TokenFile:
+    """The file of access tokens that `hivespace token` keeps and a `TeamApp` reads.
+
+    The file holds only a hash of each token. Each method reads it afresh, so several programs
+    can share it.
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._path = Path(path)
@@ -55,12 +59,29 @@ class Tokens:
     def add(
         self, name: str, role: Role, *, hives: Iterable[str] = (), desk: str | None = None
     ) -> str:
-        """Make a token and give it. It cannot be shown again."""
+        """Makes a token and returns it. The token cannot be shown again.
+
+        The file is made if it does not exist.
+
+        Args:
+            name: The holder's name, which is the author of all that the holder writes. It has 1
+                to 64 printable characters, and no slash.
+            role: `"caller"`, `"agent"` or `"person"`.
+            hives: The hives that an agent may work in. A name that ends in `*` stands for every
+                existing hive whose name begins with the rest.
+            desk: The desk at which an agent sits. The default is `general`.
+
+        Raises:
+            Conflict: if the name has a token that is not revoked, or once had another role.
+            BadInput: if the name or the role is invalid, an agent has no `hives`, another role
+                has `hives` or a `desk`, or the file is damaged.
+            OSError: if the file cannot be written.
+        """
         given = (hives,) if isinstance(hives, str) else tuple(hives)
         holder = _checked(Holder(name, role, given, desk or "general"))
         if role != "agent" and (given or desk):
             raise BadInput(f"only an agent is given hives and a desk, and {name} is a {role}")
-        for earlier in self.holders() if self._path.exists() else ():
+        for earlier in self._holders() if self._path.exists() else ():
             if earlier.name == name and not earlier.revoked:
                 raise Conflict(f"{name} has a token already; revoke it first")
             if earlier.name == name and earlier.role != role:  # journals know only the name
@@ -68,14 +89,21 @@ class Tokens:
         token = _PREFIX + secrets.token_urlsafe(32)
         place = {"hives": holder.hives, "desk": holder.desk} if role == "agent" else {}
         self._append({"add": name, "role": role, **place, "sha256": _hash(token)})
-        if self.holder(token) is None:
+        if self._holder(token) is None:
             raise Conflict(f"{name} was given a token by another command just now")
         return token
 
     def revoke(self, name: str) -> bool:
-        """End a name's token, in running servers too. False if it had been revoked."""
+        """Revokes a name's token, and returns `False` if it was revoked already.
+
+        Running servers refuse the token from their next request on.
+
+        Raises:
+            BadInput: if the name never had a token, or the file is missing or damaged.
+            OSError: if the file cannot be written.
+        """
         checked_name(name)
-        held = [holder for holder in self.holders() if holder.name == name]
+        held = [holder for holder in self._holders() if holder.name == name]
         if not held:
             raise BadInput(f"{self._path} has no token for {name!r}; see `hivespace token list`")
         if held[-1].revoked:
@@ -83,11 +111,11 @@ class Tokens:
         self._append({"revoke": name})
         return True
 
-    def holders(self) -> list[Holder]:
+    def _holders(self) -> list[Holder]:
         """Everyone who has or had a token, oldest first."""
         return list(self._current().values())
 
-    def holder(self, token: str) -> Holder | None:
+    def _holder(self, token: str) -> Holder | None:
         """Whose token it is. None if it is unknown or revoked."""
         found = self._current().get(_hash(token))
         return None if found is None or found.revoked else found

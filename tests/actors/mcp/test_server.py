@@ -66,12 +66,26 @@ def seqs(page):
     return [entry["seq"] for entry in page["entries"]]
 
 
+async def test_the_tools_keep_their_names_and_arguments(journal):
+    async with seated(journal, "ada") as ada:
+        tools = (await ada.client.list_tools()).tools
+    assert {tool.name: " ".join(tool.input_schema["properties"]) for tool in tools} == {
+        "observe": "kind where desk level state cites seq since limit offset",
+        "search": "query kind desk limit",
+        "wait": "kind where desk level state since question timeout",
+        "post": "text kind data desk level cites after parent audience priority request",
+        "claim": "kind where desk level lease request",
+        "renew": "seq fence lease",
+        "complete": "seq fence text kind data desk level",
+        "release": "seq fence",
+        "fail": "seq fence reason",
+        "refer": "desk text kind data timeout request",
+    }
+
+
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 async def test_an_agent_claims_the_best_task_and_completes_it_under_its_own_name(journal, mode):
     async with seated(journal, "ada", mode=mode) as ada:
-        names = {tool.name for tool in (await ada.client.list_tools()).tools}
-        writes = {"post", "claim", "renew", "complete", "release", "fail", "refer"}
-        assert names == {"observe", "search", "wait", *writes}
         assert "You are ada, at the work desk" in ada.client.instructions
         held = await ada("claim", kind="Task")
         assert held["entry"]["data"] == {"name": "walk the dog"}

@@ -20,7 +20,7 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from hivespace import Team, emit, read_journal
-from hivespace_actors.serve import TeamApp, Tokens
+from hivespace_actors.serve import TeamApp, TokenFile
 from hivespace_policies.conversation import Message, write_artifact
 
 WORKING, WAITING = a2a.TASK_STATE_WORKING, a2a.TASK_STATE_AUTH_REQUIRED
@@ -185,7 +185,7 @@ class Seen:
 
 
 def give_tokens(path):
-    file = Tokens(path)
+    file = TokenFile(path)
     tokens = {name: file.add(name, "caller") for name in ("acme", "rival")}
     tokens |= {name: file.add(name, "person") for name in ("owner", "helper")}
     for name in ("ada", "bob", "cy", "di"):
@@ -216,7 +216,7 @@ def listening(app):
 def serving(team, folder, *, tokens=True, **options):
     file = folder / "tokens.jsonl" if tokens else None
     given = give_tokens(file) if tokens is True else tokens or None
-    app = TeamApp(team, folder / "hives", tokens=file, **options)
+    app = TeamApp(team, folder / "hives", token_file=file, **options)
     with listening(app) as url:
         yield Served(url, app, given)
 

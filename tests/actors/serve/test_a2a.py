@@ -256,7 +256,7 @@ async def test_a_context_is_one_conversation(tmp_path):
 
 async def test_it_can_be_mounted_in_another_app(team, tmp_path):
     tokens = give_tokens(tmp_path / "tokens")
-    mounted = TeamApp(team, tmp_path / "hives", tokens=tmp_path / "tokens")
+    mounted = TeamApp(team, tmp_path / "hives", token_file=tmp_path / "tokens")
     app = FastAPI(lifespan=mounted.lifespan)
     app.mount("/shop", mounted)
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from hivespace_actors.serve import Tokens
+from hivespace_actors.serve import TokenFile
 from tests.actors.teamfile.conftest import hivespace, in_a_folder  # noqa: F401
 
-FILE = ("--tokens", "tokens.jsonl")
+FILE = ("--token-file", "tokens.jsonl")
 
 
 @pytest.fixture
@@ -26,16 +26,16 @@ def add(run, name, *options):
 
 
 def test_a_token_is_shown_once_and_can_be_revoked_and_replaced(run):
-    file = Tokens("tokens.jsonl")
+    file = TokenFile("tokens.jsonl")
     first = add(run, "ada", "--role", "agent", "--hive", "q", "--hive", "acme/*", "--desk", "work")
     assert first not in Path("tokens.jsonl").read_text()
     assert os.name != "posix" or Path("tokens.jsonl").stat().st_mode & 0o077 == 0
-    assert file.holder(first).hives == ("q", "acme/*")
+    assert file._holder(first).hives == ("q", "acme/*")
     assert "ada: agent at work in q, acme/*, added" in run("token", "list", *FILE)[1]
     assert "is revoked" in run("token", "revoke", "ada", *FILE)[1]
     assert "already" in run("token", "revoke", "ada", *FILE)[1]
     second = add(run, "ada", "--role", "agent", "--hive", "q")
-    assert file.holder(first) is None and file.holder(second).name == "ada"
+    assert file._holder(first) is None and file._holder(second).name == "ada"
     listed = json.loads(run("token", "list", *FILE, "--json")[1])
     assert [bool(holder["revoked"]) for holder in listed] == [True, False]
 
@@ -60,7 +60,7 @@ def test_mistakes_are_named_and_no_token_is_repeated(run):
         status, printed = run("token", *arguments.split(), *FILE)
         assert status == 2 and cause in printed and token not in printed, arguments
     assert Path("tokens.jsonl").read_text() == before
-    status, printed = run("serve", "team.toml", "-j", "hives", "--port", "0", "--tokens", token)
+    status, printed = run("serve", "team.toml", "-j", "hives", "--port", "0", "--token-file", token)
     assert status == 2 and "cannot be read" in printed and token not in printed
 
 
@@ -68,7 +68,7 @@ def test_a_file_that_an_editor_saved_still_reads(run):
     token, path = add(run, "acme", "--role", "caller"), Path("tokens.jsonl")
     path.write_bytes(b"\xef\xbb\xbf\r\n\r\n" + path.read_bytes().strip())
     other = add(run, "owner", "--role", "person")
-    assert [Tokens(path).holder(one).name for one in (token, other)] == ["acme", "owner"]
+    assert [TokenFile(path)._holder(one).name for one in (token, other)] == ["acme", "owner"]
     path.write_text(f"{token}\n")
     status, printed = run("token", "list", *FILE)
     assert status == 2 and "line 1" in printed and token not in printed
@@ -80,7 +80,7 @@ def test_without_tokens_another_address_is_refused_before_anything_is_bound(run,
         monkeypatch.setattr(socket.socket, name, lambda *_: pytest.fail("it went on to bind"))
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: pytest.fail("it looked up a name"))
     status, printed = run("serve", "team.toml", "--journal", "hives", "--host", host)
-    assert status == 2 and "without --tokens" in printed and not Path("hives").exists()
+    assert status == 2 and "without --token-file" in printed and not Path("hives").exists()
 
 
 def test_a_server_that_cannot_start_says_why(run):
@@ -89,7 +89,7 @@ def test_a_server_that_cannot_start_says_why(run):
         for options, cause in {
             f"--port {taken.getsockname()[1]}": "cannot listen",
             "--desk wrok": "general, work",
-            "--rate 0": "above 0",
+            "--requests-per-second 0": "above 0",
             "--url team.example": "https://",
             "--on-change maybe": "continue",
             "--journal file": "file",

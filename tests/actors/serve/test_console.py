@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from hivespace_actors.serve import Tokens
+from hivespace_actors.serve import TokenFile
 from tests.actors.serve.serving import serving, wait_for
 from tests.report.conftest import browser  # noqa: F401
 
@@ -55,7 +55,7 @@ def test_a_person_signs_in_answers_what_waits_and_is_put_out_when_revoked(served
     assert page.evaluate("document.cookie") == "" and "hs_" not in page.url
     page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") == 390
-    Tokens(tmp_path / "tokens.jsonl").revoke("helper")
+    TokenFile(tmp_path / "tokens.jsonl").revoke("helper")
     expect(page.locator("#sign-in")).to_be_visible()
 
 

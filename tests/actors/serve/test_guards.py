@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from hivespace import BadInput
-from hivespace_actors.serve import TeamApp, Tokens
+from hivespace_actors.serve import TeamApp, TokenFile
 from tests.actors.serve.serving import HTTP, serving, wait_for, wire
 
 JSON = {"Content-Type": "application/json"}
@@ -47,7 +47,7 @@ def test_every_route_with_every_role_no_token_and_a_revoked_one(served, tmp_path
     routes = {(r.methods[0], r.path) for r in served.app._open[1]._routes}
     assert routes == {(method, path.partition("?")[0]) for method, path, _, _ in ROUTES}
     served.ask("acme", "my secret plan")
-    file = Tokens(tmp_path / "tokens.jsonl")
+    file = TokenFile(tmp_path / "tokens.jsonl")
     for role in HOLDERS:
         hives = ["*"] if role == "agent" else []
         served.tokens[f"former {role}"] = file.add(f"former {role}", role, hives=hives)
@@ -119,7 +119,7 @@ def test_revoking_a_token_ends_its_open_stream(served, team, tmp_path):
     with HTTP.stream("POST", f"{served.url}/a2a", json=body, headers=headers) as reply:
         lines = reply.iter_lines()
         next(line for line in lines if "artifactUpdate" in line)
-        Tokens(tmp_path / "tokens.jsonl").revoke("acme")
+        TokenFile(tmp_path / "tokens.jsonl").revoke("acme")
         team.gate.set()
         assert "".join(lines) == ""
     wait_for(lambda: entries(served) == {"acme/c": 2})
@@ -274,7 +274,7 @@ def test_a_body_that_is_too_large_is_not_waited_for_and_a_slow_one_not_for_long(
 
 def test_each_token_has_a_rate_of_its_own(team, tmp_path, monkeypatch):
     monkeypatch.setattr("hivespace_actors.serve.limits.BURST_SECONDS", 3_000)
-    with serving(team, tmp_path, rate=0.001) as served:
+    with serving(team, tmp_path, requests_per_second=0.001) as served:
         for who, status in [(None, 401), ("owner", 200), ("helper", 200)]:
             replies = [served.request(who, "GET", "/console/state") for _ in range(4)]
             assert [reply.status_code for reply in replies] == [status] * 3 + [429]

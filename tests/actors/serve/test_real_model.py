@@ -64,7 +64,7 @@ async def test_a_streamed_conversation_goes_through_an_approval_and_a_kill(tmp_p
     need(CHROMIUM, "Chromium is not installed")
     monkeypatch.chdir(tmp_path)
     tokens = give_tokens("tokens.jsonl")
-    line = ["team.toml", "--journal", "hives", "--tokens", "tokens.jsonl", "--port"]
+    line = ["team.toml", "--journal", "hives", "--token-file", "tokens.jsonl", "--port"]
     question = message("Can I return worn shoes?")
     with Llama("llama.log") as llama:
         Path("team.toml").write_text(TEAM.format(port=llama.port))

@@ -28,7 +28,7 @@ pytestmark = pytest.mark.anyio
 
 async def test_two_servers_on_one_database_serve_one_task(team, tmp_path, database):  # noqa: F811
     tokens = give_tokens(tmp_path / "tokens")
-    apps = [TeamApp(team, database, tokens=tmp_path / "tokens") for _ in range(2)]
+    apps = [TeamApp(team, database, token_file=tmp_path / "tokens") for _ in range(2)]
     with listening(apps[0]) as near, listening(apps[1]) as far:
         writer, other = Served(near, apps[0], tokens), Served(far, apps[1], tokens)
         task = writer.ask("acme", "refund 1")

@@ -106,11 +106,11 @@ function fillHive(row, hive) {
   setText(one(".state", row), hive.state);
   one(".state", row).dataset.state = hive.state;
   setText(one(".detail", row), hive.detail);
-  setText(one("time", row), ago(hive.changed));
+  setText(one("time", row), ago(hive.time));
 }
 
 function drawLists() {
-  const { approvals, approvals_in_all: waiting, held, hives } = latest;
+  const { approvals, approval_count: waiting, held, hives } = latest;
   const keyOf = (approval) => `${approval.entry} ${approval.time} ${approval.hive}`;
   if (keep(one("#approvals"), "#approval", approvals, keyOf, fillApproval)) moved = performance.now();
   const rest = waiting > approvals.length ? `These are the oldest of ${waiting.toLocaleString()}.` : "";
@@ -130,7 +130,7 @@ function drawLists() {
 function draw() {
   const inside = latest !== null && !renaming;
   const hive = inside ? shownHive() : null;
-  const waiting = inside ? latest.approvals_in_all : 0;
+  const waiting = inside ? latest.approval_count : 0;
   one("#sign-in").hidden = inside;
   one("main").hidden = !inside || hive !== null;
   one("#you").hidden = !inside;
@@ -140,7 +140,7 @@ function draw() {
   document.title = `${waiting ? `(${waiting}) ` : ""}${hive ?? team} · console`;
   drawHive(hive);
   if (inside) {
-    setText(one("#you"), `${latest.you} · ${latest.tokens ? "sign out" : "change"}`);
+    setText(one("#you"), `${latest.you} · ${latest.needs_token ? "sign out" : "change"}`);
     drawLists();
   } else {
     one("#secret").type = renaming ? "text" : "password";
@@ -218,8 +218,8 @@ onSubmit(one("#post"), async () => {
 });
 
 one("#you").onclick = async () => {
-  renaming = !latest.tokens;
-  if (latest.tokens) await call("session", { method: "DELETE" }).catch(() => null);
+  renaming = !latest.needs_token;
+  if (latest.needs_token) await call("session", { method: "DELETE" }).catch(() => null);
   refresh();
 };
 one("#earlier").onclick = () => (afters.pop(), refresh());
