@@ -44,10 +44,21 @@ def assert_deterministic(
     max_turns: int = 10_000,
     processes: int = 5,
 ) -> None:
-    """Raise `AssertionError`, naming the turn, if the team cannot be replayed exactly.
+    """Records one simulated run of a team, and checks that it can be replayed exactly.
 
-    Work may do what it likes, since its results are recorded. Each of the `processes` has an even
-    chance, or better, to expose a dependence on set order; they get the team through cloudpickle.
+    The run is replayed once under a profiler that sees calls to the clock and the global `random`,
+    and then in other processes, where sets have other orders. Work may do what it likes, since its
+    results are recorded.
+
+    Args:
+        *values, seed, deps, setup, max_turns: The input and the settings, as for `team.run`.
+        processes: How many other processes replay the run. Each has at least an even chance to
+            expose a dependence on the order of a set. Pass 0 if cloudpickle cannot pickle the team.
+
+    Raises:
+        AssertionError: if a replay differs, or the team reads the clock or the global `random`. The
+            message names the turn.
+        BadInput: if the team or its `deps` cannot be sent to another process.
     """
     __tracebackhide__ = True
     frozen = _pickled(team, deps) if processes else b""

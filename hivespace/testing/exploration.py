@@ -34,11 +34,20 @@ _MOST_NAMED = 5
 
 @attrs.frozen(repr=False)
 class Bug:
+    """A failing run, shrunk to as few choices and faults as still show the failure.
+
+    Attributes:
+        kind: `invariant`, `final`, `liveness`, `handler`, `stuck` or `resume`.
+        message: What went wrong.
+        token: Pass it to `explore` as `schedule=` to run this schedule again.
+        story: The turns that led to the failure, what each of them read, and the place of the check
+            or assertion that failed. Turns that had no part in it are left out.
+        outcome: How the failing run ended, with its board.
+    """
+
     kind: str
-    """`invariant`, `final`, `liveness`, `handler`, `stuck` or `resume`."""
     message: str
     token: str
-    """Pass it as `schedule=` to run this very schedule again."""
     story: str
     outcome: Outcome
 
@@ -48,20 +57,29 @@ class Bug:
 
 @attrs.frozen(repr=False)
 class Exploration:
+    """The result of `explore`. It is false if a bug was found, and prints as the bug's story.
+
+    Attributes:
+        runs: How many schedules were tried, up to and including the first that failed. The runs
+            made while shrinking are not counted.
+        complete: True if every schedule was run to its end and nothing was left out. `ok` is then a
+            proof for this input, seed and faults.
+        unended: How many runs reached `max_turns`, and so have no verdict.
+        turns: How many turns were taken in all the runs.
+        failure: The bug, or `None` if none was found.
+        left_out: Descriptions of what could happen in a real run and was not tried.
+    """
+
     runs: int
-    """Up to and including the first that failed. Shrinking's own are not counted."""
     complete: bool
-    """Every schedule was run to its end. Sampling can say so only if there was no choice."""
     unended: int
-    """Runs that reached `max_turns`, and so have no verdict."""
     turns: int
-    """Over all the runs."""
     failure: Bug | None
     left_out: tuple[str, ...] = ()
-    """What could happen in a real run and was not tried. With any, it is not `complete`."""
 
     @property
     def ok(self) -> bool:
+        """True if no bug was found."""
         return self.failure is None
 
     def __bool__(self) -> bool:
@@ -108,20 +126,52 @@ def explore(
     backend: Literal["asyncio", "trio"] = "asyncio",
     progress: Callable[[int], object] | None = None,
 ) -> Exploration:
-    """Run the team in simulated time under up to `runs` schedules, looking for a bug.
+    """Runs a team under many schedules in simulated time, and returns the first bug that it finds.
 
-    A bug is a false or raising `invariant` (asked after each turn) or `final` (at the end), a
-    check in `eventually` that is never true, a run that is stuck or goes round in circles, or a
-    failed handler, unless an injected fault caused it or you `tolerate` its error.
+    A bug is a failed check, a failed handler, a run that is stuck or goes round in circles, or a
+    hive that cannot be resumed. A check takes a `View`, and fails if it raises or returns a false
+    value other than `None`. Work really runs, with its side effects, unless you pass `recorded`.
+    [The guide](../testing.md) has an example.
 
-    `values` are posted on `general`. Approvals get both answers, unless `approve` fixes one.
-    `any_bidder` lets lower bids win too. `prune` has `exhaustive` skip equivalent orders. `depth`
-    is the most orderings that `pct` aims to force. `schedule` runs that one alone. `cache=False`
-    does work again in every run. The failing run's journal is written to `journal`.
+    Args:
+        *values, setup, deps, backend: The input and the settings, as for `team.run`.
+        invariant: A check that must pass after every turn.
+        final: A check that must pass at the end of every run.
+        eventually: A check, or a list of checks, each of which must be true at some point of every
+            run.
+        strategy: [How to search](../testing.md#strategies): `guided`, `pct`, `random` or
+            `exhaustive`.
+        runs: The most schedules to try.
+        seed: The seed of the search, and of the team's own dice.
+        faults: The faults to inject. `"all"` gives a chance of 0.1 to each fault except `cancel`
+            and `retry`.
+        approve: The answer that every approval gets. By default both answers are tried. An
+            approval's timeout is tried in either case.
+        any_bidder: Lets lower bids win too.
+        overruns: Lets work that has no `duration` [outlast any
+            limit](../testing.md#the-model-of-time).
+        prune: Makes `exhaustive` skip orders that are equivalent to one it has tried.
+        depth: The most orderings that `pct` aims to force in one run.
+        schedule: A bug's `token`, or a schedule from `schedules()`. Only that schedule is run.
+        tolerate: The errors that a handler may fail with, as classes or their names. An injected
+            fault is always tolerated.
+        max_turns: The limit on the turns of each run.
+        cache: Whether work is done only once for each function and arguments. Pass `False` if your
+            work keeps state of its own.
+        recorded: A journal [whose results stand in for
+            work](../testing.md#a-team-of-models-offline).
+        unrecorded: What to do with a call that `recorded` lacks: `reuse`, `stop` or `call`.
+        cores: How many processes share the runs, which does not change the result. The other
+            processes are forks that do no work, so side effects still happen once, but whatever a
+            check stores in a variable there is lost. `exhaustive` and `cache=False` use one core.
+            The command `hivespace explore` uses all cores on Linux.
+        journal: Where to write the failing run's journal. There must be no journal there yet.
+        progress: A function that is called after each run with the number of runs so far.
 
-    `overruns` lets work with no `duration` outlast any limit. `recorded` is a journal whose results
-    stand in for work, and `unrecorded` the rule for a call that it lacks. `cores` is how many
-    processes may share the runs, which does not change the result.
+    Raises:
+        BadInput: if an argument is invalid, `prune` is used with faults or another strategy, or a
+            bug is found and `journal` already holds a journal.
+        JournalError: if `recorded` cannot be read.
     """
     if not isinstance(team, Team):
         raise BadInput(f"explore takes a Team first, not {team!r:.80}")

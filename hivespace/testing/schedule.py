@@ -17,21 +17,32 @@ _LETTERS = {name: letter for letter, name in _NAMES.items()}
 
 @attrs.frozen(kw_only=True)
 class Faults:
-    """The chance of each fault, wherever it could happen."""
+    """The chance of each fault, from 0 to 1, at every place where it could happen.
+
+    Attributes:
+        work_fails: Work raises an error.
+        work_hangs: Work never returns, so only a timeout or a lease can end the wait.
+        lease_lost: A `work` or `sleep` outlives its actor's lease. An actor with no lease cannot
+            lose it.
+        crash: After a turn, the whole hive is dropped and resumed from its journal.
+        cancel: Between two moves, a person cancels an unfinished entry.
+        retry: Between two moves, a person retries an entry that failed or was cancelled.
+            `faults="all"` leaves out `cancel` and `retry`, since they change what a team should end
+            with.
+        most: How many faults one run may have. The default leaves an entry the last of its three
+            attempts.
+
+    Raises:
+        BadInput: if a chance is not between 0 and 1, or `most` is not a whole number from 0.
+    """
 
     work_fails: float = 0
     work_hangs: float = 0
-    """It never comes back, so only a timeout or a lease can end the wait."""
     lease_lost: float = 0
-    """A `work` or `sleep` outlives its actor's lease."""
     crash: float = 0
-    """After a turn, the whole hive is dropped and resumed from its journal."""
     cancel: float = 0
-    """Between two moves, a person cancels an unfinished entry."""
     retry: float = 0
-    """Between two moves, a person retries an entry that failed or was cancelled."""
     most: int = 2
-    """How many one run may have. Two leave an entry the last of its three attempts."""
 
     def __bool__(self) -> bool:
         return any(getattr(self, name) for name in FAULTS + OPERATIONS)

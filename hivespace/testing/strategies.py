@@ -13,10 +13,17 @@ if TYPE_CHECKING:
 def schedules(
     *, faults: Iterable[str] | bool = (), any_bidder: bool = False, length: int = 50, most: int = 2
 ) -> "SearchStrategy[Schedule]":
-    """Schedules for `explore(schedule=...)` that steer a run's first `length` choices.
+    """Returns a Hypothesis strategy that makes schedules for `explore(schedule=...)`.
 
-    `faults` names the fields of `Faults` that may happen, up to `most` times. True is the four
-    that are no person's doing, and so leaves out `cancel` and `retry`.
+    Args:
+        faults: The names of the fields of `Faults` that may happen. `True` means all of them except
+            `cancel` and `retry`.
+        any_bidder: Lets lower bids win too.
+        length: How many of a run's first choices the schedule steers.
+        most: How many faults one run may have.
+
+    Raises:
+        BadInput: if `faults` names an unknown fault.
     """
     from hypothesis import strategies as st
 
@@ -37,7 +44,11 @@ def schedules(
 
 
 def fault_rates(*, most: int = 2) -> "SearchStrategy[Faults]":
-    """Settings for `explore(faults=...)`. Each fault is often off, which exposes the others."""
+    """Returns a Hypothesis strategy that makes `Faults` for `explore(faults=...)`.
+
+    Each fault is often switched off, which exposes the others. `cancel` and `retry` are always off.
+    One run has at most `most` faults.
+    """
     from hypothesis import strategies as st
 
     rate = st.sampled_from([0, 0.02, 0.1, 0.5])

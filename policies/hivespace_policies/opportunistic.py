@@ -23,10 +23,16 @@ _ANYWHERE = object()
 
 
 def combined(support: Iterable[Entry[Any] | float]) -> float:
-    """The credibility of a hypothesis that needs all of `support`: their geometric mean.
+    """Returns the credibility of a hypothesis that needs all of `support`: their geometric mean.
 
-    Unlike a product it does not mark a hypothesis down for covering more, and unlike an average
-    it lets one incredible part sink the whole.
+    Unlike a product, this does not mark a hypothesis down for covering more. Unlike an average, it
+    lets one part with no credibility sink the whole.
+
+    Args:
+        support: Entries, or their credibilities.
+
+    Raises:
+        BadInput: if `support` is empty, or a credibility is not between 0 and 1.
     """
     parts = [part.credibility if isinstance(part, Entry) else part for part in support]
     if not parts or not all(0 <= part <= 1 for part in parts):
@@ -35,10 +41,17 @@ def combined(support: Iterable[Entry[Any] | float]) -> float:
 
 
 class Opportunistic(Generic[T]):
-    """A desk's policy, and the bids of its knowledge sources.
+    """A policy that works next on the most promising hypothesis, as HEARSAY-II did.
 
-    `places(value)` gives the places that a hypothesis covers. The desk closes once a hypothesis
-    on the team's top level has a credibility of `accept`, or else works until nothing is left.
+    A hypothesis is an entry with a level and a `credibility`. Set this object as a desk's policy,
+    and give each actor there a `bid=` from its `bid` method.
+
+    Args:
+        hypothesis: The class of the hypotheses' values.
+        places: A function that returns the places of the problem that a value covers. Hypotheses
+            that share a place on one level are rivals.
+        accept: The desk closes once a hypothesis on the team's top level has this credibility. By
+            default it works until nothing is left to do.
     """
 
     def __init__(
@@ -54,10 +67,18 @@ class Opportunistic(Generic[T]):
     def bid(
         self, *, effect: float | Callable[[T], float] = 1, cost: float = 1
     ) -> Callable[[View, Entry[T]], Bid]:
-        """A source's `bid=`: credibility times `effect` times openness, over `cost`.
+        """Returns a function for an actor's `bid=`, which rates a hypothesis by its promise.
 
-        Openness is 1 where a hypothesis leads, and falls with a better rival or with a credible
-        hypothesis above that has explained the place already.
+        The bid is `credibility * effect * openness / cost`. Openness is 1 where the hypothesis
+        leads its rivals. It falls when a rival is better, or when a credible hypothesis on a higher
+        level already explains the place.
+
+        Args:
+            effect: How much the actor's work would gain, as a number or a function of the value.
+            cost: The relative effort of the actor's work, in any unit.
+
+        Raises:
+            BadInput: if `cost` is not above 0.
         """
         if not cost > 0:
             raise BadInput(f"cost must be above 0, not {cost!r}")
@@ -73,6 +94,7 @@ class Opportunistic(Generic[T]):
         return rate
 
     def decide(self, view: View, bids: Sequence[Bid], state: Any) -> Grant | Wait | Close:
+        """Wiring: Closes the desk if a hypothesis is accepted, or else grants the best bid."""
         top = view.levels[-1]
         best = view.fold(self._leaders).get((view.desk, top, _ANYWHERE))
         if self._accept is not None and best is not None and best >= self._accept:

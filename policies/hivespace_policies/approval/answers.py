@@ -13,7 +13,10 @@ from hivespace_policies.conversation.values import value_of
 
 @attrs.frozen
 class Revocation:
-    """Ends the grant that the `Approval` entry `answer` made. It only narrows, so anybody may."""
+    """Post this to end a grant. `answer` is the number of the `Approval` entry that made it.
+
+    Anybody may post one, since it can only narrow what is allowed.
+    """
 
     answer: int
 

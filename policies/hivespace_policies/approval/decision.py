@@ -20,7 +20,15 @@ from hivespace_policies.conversation import Place, Roster
 
 @attrs.frozen
 class Decision:
-    """A verdict and its reason. It is true only when the verdict is `allow`."""
+    """The answer to a request. It is true only when the verdict is `allow`.
+
+    Attributes:
+        verdict: `allow`, `deny` or `ask`. `authorize` never returns `ask`.
+        reason: The code of [the step that decided](../approval.md#rules).
+        approver: The person who answered, or who is to be asked.
+        permit: The earlier answer that allowed the request, if the reason is `grant`.
+        note: What the person wrote with their answer.
+    """
 
     verdict: Verdict
     reason: str
@@ -41,7 +49,15 @@ def approve(
     vetoes: Iterable[Veto] = (),
     now: float = 0,
 ) -> Decision:
-    """Decide a request. It never raises: whatever cannot be understood is denied."""
+    """Decides a request without a hive and without asking anybody, as a test of your rules might.
+
+    It never raises: a request that cannot be understood is denied.
+
+    Args:
+        roster: The agents that may ask, the people who may answer, and the desks.
+        permits, vetoes: The earlier answers that allowed and refused.
+        now: The time against which permits expire.
+    """
     if not policy.enabled:
         return Decision("deny", "disabled")
     if not well_formed(request):

@@ -24,10 +24,21 @@ async def authorize(
     call: str | None = None,
     timeout: float | None = None,
 ) -> Decision:
-    """Allow or deny what the actor is about to do. It leaves the floor only to ask a person.
+    """Decides whether the actor may do something, and waits for a person if the rules say to ask.
 
-    `target` is a name, or with `path=True` a path. `detail` is shown to the person, and journaled.
-    `call` names this one call, so that a retry which gives the same name is not asked again.
+    It applies [the rules and earlier answers](../approval.md#rules) first, and ends the turn only
+    if it has to ask.
+
+    Args:
+        verb: What the actor is about to do, such as `"write"`.
+        target: What it acts on. This is a name, or with `path=True` a path.
+        effect: `read_only` or `mutating`. An `unclassified` action is denied.
+        detail: Text that is shown to the person, and journaled.
+        call: A name for this one call. A retry that passes the same name is not asked again.
+        timeout: How many seconds to wait for the person, after which the request is denied.
+
+    Raises:
+        BadInput: if `policy` is not an `ApprovalPolicy`.
     """
     if not isinstance(policy, ApprovalPolicy):
         raise BadInput(f"authorize takes an ApprovalPolicy([Rule(...), ...]), not {policy!r:.80}")

@@ -13,9 +13,18 @@ Verdict = Literal["allow", "deny", "ask"]
 
 @attrs.frozen
 class Rule:
-    """A verdict for the requests that match every condition given.
+    """A verdict for the requests that meet all of its conditions. Each condition is one string.
 
-    `name` matches a named target exactly; `root` matches the paths under it.
+    Attributes:
+        verdict: `allow`, `deny` or `ask`.
+        effect: Matches requests with this effect, which is `read_only` or `mutating`.
+        verb: Matches requests with exactly this verb.
+        name: Matches a target that is exactly this name, and never a path.
+        root: Matches the paths at or under this root, and never a name.
+
+    Raises:
+        BadInput: if the verdict is unknown, both `name` and `root` are given, or a condition could
+            never match, as with `root="./secrets"`.
     """
 
     verdict: Verdict
@@ -64,10 +73,19 @@ def _rules(rules: Iterable[Rule]) -> tuple[Rule, ...]:
 
 @attrs.frozen
 class ApprovalPolicy:
-    """Rules in any order (deny beats allow beats ask), and what happens when none matches.
+    """The rules that `authorize` applies, and the person that it asks.
 
-    `approver` is the person asked (None is any person), unless `desk_approvers` names another for
-    the request's desk. A grant that would outlast `max_grant_ttl` seconds is ignored.
+    Attributes:
+        rules: The rules, in any order. Deny beats allow, and allow beats ask.
+        default: What happens when no rule matches: `ask` or `deny`. It can never be `allow`.
+        approver: The one person who may answer, or `None` for any person.
+        desk_approvers: Another approver for the requests from each of these desks.
+        allow_grants: If false, an earlier yes never allows a later request.
+        max_grant_ttl: Grants that last more than this many seconds, or for ever, are ignored.
+        enabled: If false, every request is denied.
+
+    Raises:
+        BadInput: if `rules` is not a list of `Rule`s, or another field is invalid.
     """
 
     rules: tuple[Rule, ...] = attrs.field(default=(), converter=_rules)

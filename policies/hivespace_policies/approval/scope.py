@@ -12,10 +12,13 @@ _KINDS = ("call", "action", "resource")
 
 @attrs.frozen
 class ApprovalRequest:
-    """One actor's wish to do one thing. `target` is a name, or a path if `path` is true.
+    """What an actor asks to do. `authorize` makes one, and a person sees it as the proposed action.
 
-    `epoch` and `sequence` say when it was made; `detail` is shown to the person and decides
-    nothing.
+    Attributes:
+        actor, desk: Who asks, and at which desk.
+        call, verb, target, effect, path, detail: As passed to `authorize`.
+        epoch: The number of the latest message from a person when the request was made.
+        sequence: The number of the board's next entry when the request was made.
     """
 
     actor: str
@@ -36,7 +39,14 @@ class ApprovalRequest:
 
 @attrs.frozen
 class Scope:
-    """`call` covers one call, `action` any call on the same target, `resource` all under `root`."""
+    """Says [which later requests](../approval.md#scopes-grants-and-epochs) an answer covers.
+
+    `kind` is `call` for the same call, `action` for any call on the same target, or `resource` for
+    any path under `root`.
+
+    Raises:
+        BadInput: if `kind` is none of those.
+    """
 
     kind: Literal["call", "action", "resource"] = "call"
     root: str = ""
@@ -62,7 +72,15 @@ class Scope:
 
 @attrs.frozen
 class Permit:
-    """A grant: a person's yes to `request`, given at `epoch` and `sequence`, that still stands."""
+    """A grant, which is a person's yes to `request` that also covers what is in its `scope`.
+
+    Attributes:
+        epoch, sequence: When it was given, counted as in `ApprovalRequest`. It covers no earlier
+            request.
+        granted_at, expires_at: When it begins and ends on the hive's clock. With no end it lasts
+            for ever.
+        revoked: True once a `Revocation` has ended it.
+    """
 
     request: ApprovalRequest
     scope: Scope = Scope()
@@ -75,7 +93,7 @@ class Permit:
 
 @attrs.frozen
 class Veto:
-    """A person's no to `request`. It stands until the epoch ends."""
+    """A person's no to `request`, which denies what is in its `scope` while `epoch` lasts."""
 
     request: ApprovalRequest
     scope: Scope = Scope()

@@ -39,13 +39,27 @@ def build_context(
     delta: bool = False,
     reader: str | None = None,
 ) -> Context:
-    """What the reader should see of one conversation, such that `count(context.text) <= budget`.
+    """Returns what a reader should see of one conversation, within a budget.
 
-    A turn reads as its actor, by default where it was summoned. The context is then recorded, and
-    the actor's read position moves. Any other view reads as `reader`, and leaves no trace.
+    In a turn, the context is journaled for `past_contexts`, and its rows are marked as read. Any
+    other source leaves no trace. See [Context and recall](../context.md).
 
-    `delta` is for a model that keeps its own history: it gets only what is new since the actor's
-    last context there, so the brief is sent once, even across a restart. A retry gets everything.
+    Args:
+        source: A turn, another view of a board, or a `Transcript`.
+        brief: The standing instructions, which come first and are never cut.
+        budget: The most that `count(context.text)` may be.
+        count: Your token counter. It runs inside the turn, so it must be pure and local.
+        place: The conversation. The default is where the actor was asked, or else its desk.
+        window: The most rows to show.
+        delta: Shows only what others have added since the actor's last context there, for a model
+            that keeps its own history. The brief is then sent once, even across a restart, and
+            again only if it changes. A retry gets the whole context.
+        reader: The actor whose context to build from a board. The default is a person. A turn or a
+            `Transcript` has its own reader.
+
+    Raises:
+        BadInput: if the brief does not fit in the budget, the desk or the reader does not exist, or
+            an argument is invalid.
     """
     limit = Budget(budget, count)
     if not isinstance(brief, str):
@@ -81,10 +95,19 @@ async def branch(
     budget: int = BUDGET,
     count: Callable[[str], int] = len,
 ) -> Message:
-    """Do a subtask in a clean context: `brief`, the rows in `cites`, and `task`.
+    """Runs a subtask in a clean context, and returns its result as a `Message`.
 
-    `work(context)` may leave the floor as often as it likes. Nothing of it enters a conversation
-    unless the caller posts the one message that comes back.
+    The context holds only `brief`, the rows in `cites`, and `task`. Nothing enters a conversation
+    unless the caller posts the message.
+
+    Args:
+        work: A plain or async function that takes the `Context` and returns text. It may await the
+            turn as often as it likes.
+        budget, count: As for `build_context`.
+
+    Raises:
+        BadInput: if the actor cannot read a cited row, the brief does not fit in the budget, or
+            `work` does not return text.
     """
     rows, limit = transcript(turn), Budget(budget, count)
     ranked = [

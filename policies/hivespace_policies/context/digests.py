@@ -20,7 +20,11 @@ KEEP_VERBATIM, FEWEST_ROWS, MOST_ROWS, MOST_CHARACTERS = 30, 20, 60, 400_000
 
 @attrs.frozen
 class Digest:
-    """Stands for the public rows from `first` to `last` in its desk's channel, or in `thread`."""
+    """A summary, `text`, that stands in for the public rows numbered `first` to `last`.
+
+    The rows are in its desk's channel, or under the row numbered `thread`. Post one with
+    `write_digest`.
+    """
 
     first: int
     last: int
@@ -64,9 +68,13 @@ def spans_of(view: View, place: Place) -> list[Span]:
 
 
 def rows_to_digest(view: View, place: Place | None = None) -> list[Row]:
-    """The next rows that are due for a summary, or none. No row of an aside is among them.
+    """Returns the next rows that are due for a summary, or an empty list.
 
-    The latest 30 stay verbatim. Older ones are due once there are 20, or 400,000 characters.
+    It leaves the latest 30 rows alone, and returns up to 60 older rows once there are 20 of them or
+    400,000 characters. It never returns a row of an aside.
+
+    Raises:
+        BadInput: if the desk does not exist.
     """
     place = place_of(view, place)
     spans = spans_of(view, place)
@@ -79,9 +87,14 @@ def rows_to_digest(view: View, place: Place | None = None) -> list[Row]:
 def write_digest(
     turn: Turn, rows: Sequence[Row], text: str, *, place: Place | None = None
 ) -> Entry[Digest]:
-    """Let `text` stand for everything from the first of `rows` to the last.
+    """Posts `text` as the summary of all rows from the first of `rows` to the last.
 
-    It replaces the digests inside that range, and raises `Conflict` if it would split one.
+    It replaces the digests inside that range, and returns the new digest's entry.
+
+    Raises:
+        Conflict: if the range covers only part of another digest.
+        BadInput: if the text is blank or over 4,000 characters, `rows` is empty, or one of them is
+            not a public row of that conversation.
     """
     place = place_of(turn, place)
     if not isinstance(text, str) or not text.strip() or len(text) > MAX_DIGEST:
@@ -104,7 +117,7 @@ def write_digest(
 
 
 def digest_of(view: View, seq: Address) -> Entry[Digest] | None:
-    """The digest that now stands for a row. The row itself can still be read at its address."""
+    """Returns the entry of the digest that stands in for a row, or `None`."""
     log, seq = transcript(view), address(seq)
     row = log.row(seq)
     for place in (row.place, Place(row.desk)) if row else ():
@@ -116,7 +129,11 @@ def digest_of(view: View, seq: Address) -> Entry[Digest] | None:
 
 
 def unfold(view: View, digest: Entry[Digest]) -> list[Row]:
-    """The rows that a digest stands for."""
+    """Returns the rows that a digest stands in for.
+
+    Raises:
+        BadInput: if `digest` is not the entry of a `Digest`.
+    """
     if not (isinstance(digest, Entry) and isinstance(digest.value, Digest)):
         raise BadInput(f"unfold takes the entry of a Digest, not {digest!r:.80}")
     value = digest.value

@@ -11,10 +11,14 @@ from hivespace_policies.conversation.values import value_of
 
 @attrs.frozen
 class Fact:
-    """`text` holds of `subject` from `valid_from` up to, not including, `valid_to`.
+    """A statement, `text`, that is true of `subject` for a span of time.
 
-    The two are numbers on any clock that the team agrees on, and None is no bound. To correct a
-    fact, post another with `supersedes=`.
+    It holds from `valid_from` up to, but not including, `valid_to`. These are numbers on any clock
+    that the team agrees on, and `None` means no bound. To correct a fact, post another with
+    `supersedes=`.
+
+    Raises:
+        BadInput: if a time is not a number, or `valid_to` is not later than `valid_from`.
     """
 
     subject: str
@@ -45,10 +49,12 @@ def facts(
     true_at: float | None = None,
     known_at: float | Entry[Any] | None = None,
 ) -> list[Entry[Fact]]:
-    """The facts, on any desk, that were true at one time as the board had it at another.
+    """Returns the entries of the facts on any desk, leaving out those that have been superseded.
 
-    `known_at` is a time on the hive's clock, or an entry; the default is now. A fact that had
-    been superseded by then is left out.
+    Args:
+        true_at: Keeps only the facts that were true at this time, on the facts' own clock.
+        known_at: Answers as the board stood at this entry, or at this time on the hive's clock. The
+            default is the present.
     """
 
     def known(entry: Entry[Any] | None) -> bool:

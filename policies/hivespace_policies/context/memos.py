@@ -17,7 +17,11 @@ class Memo:
 
 
 def write_memo(turn: Turn, text: str) -> None:
-    """Replace the actor's memo, which its copies share. An empty one clears it."""
+    """Replaces the actor's private note, which its copies share. Empty text clears it.
+
+    Raises:
+        BadInput: if `text` is not a string, or has over 2,000 characters.
+    """
     if not isinstance(text, str):
         raise BadInput(f"a memo is text, not {text!r:.80}")
     if len(text) > MAX_MEMO:
@@ -30,7 +34,7 @@ def write_memo(turn: Turn, text: str) -> None:
 
 
 def read_memo(turn: Turn) -> str:
-    """The actor's memo; empty if it has none."""
+    """Returns the actor's memo, or an empty string if it has none."""
     last = last_memo(turn, turn.actor)
     return last.value.text if last else ""
 

@@ -18,9 +18,14 @@ MAX_LABELLED = 120
 
 @attrs.frozen
 class Part:
-    """One piece of a context. `body` is the text of entry `seq`, or the start of it.
+    """One piece of a context.
 
-    `own` is a message that the reader wrote, and `row` anybody else's.
+    Attributes:
+        kind: `brief`, `pin`, `memo`, `digest`, `note`, `stub` or `task`, or for a message `own` if
+            the reader wrote it and `row` otherwise.
+        seq, author: The number and the author of the entry that it shows.
+        label: What is shown in brackets before the body, such as `^12 kim`.
+        body: The entry's text, or the start of it.
     """
 
     kind: Kind
@@ -31,7 +36,7 @@ class Part:
 
     @property
     def text(self) -> str:
-        """The label, then the body, whose later lines are indented so as not to pose as labels."""
+        """The label and the body, with later lines indented so that none looks like a label."""
         if not self.label:
             return self.body
         return (
@@ -49,24 +54,25 @@ class Part:
 
 @attrs.frozen
 class Context:
-    """What one reader is shown, in order. `left_out` counts what did not fit, by kind."""
+    """What one reader is shown: its `parts`, in order. `left_out` counts the rest, by kind."""
 
     parts: tuple[Part, ...]
     left_out: dict[str, int] = attrs.Factory(dict)
 
     @property
     def text(self) -> str:
-        """The whole as one prompt. This is what the budget bounds."""
+        """The whole context as one prompt, which the budget limits. `str(context)` is the same."""
         return "\n".join(part.text for part in self.parts)
 
     def __str__(self) -> str:
         return self.text
 
     def messages(self) -> list[dict[str, str]]:
-        """The whole as chat messages, with neighbours of one role joined.
+        """Returns the context as chat messages, each a dictionary with `role` and `content`.
 
-        Only the brief is `system`, and only the reader's own messages are `assistant`. Those go
-        without a label, which a model would learn to imitate.
+        Only the brief is `system`, and only the reader's own messages are `assistant`. Those have
+        no label, because a model would learn to imitate it. Neighbours with the same role are
+        joined. The budget does not count a provider's overhead for each message.
         """
         runs: list[tuple[str, list[str]]] = []
         for part in self.parts:

@@ -82,13 +82,25 @@ class Query:
 
 
 def pick_agents(roster: Roster, query: str, limit: int = 8) -> list[Agent]:
-    """The active agents that best match `query`, by name, id and (at half) description."""
+    """Returns the active agents whose name, id or `about` best matches a query, best first.
+
+    The query is as for `search`. A match in `about` scores half.
+
+    Raises:
+        BadInput: if the query is invalid.
+    """
     active = (agent for agent in roster.agents if agent.id in roster.active)
     return _pick(query, ((a, a.name or a.id, a.id, a.about) for a in active), limit)
 
 
 def pick_desks(roster: Roster, query: str, limit: int = 8) -> list[Desk]:
-    """The desks that best match `query`, by name, id and (at half) description."""
+    """Returns the desks whose name, id or description best matches a query, best first.
+
+    The query is as for `search`. A match in the description scores half.
+
+    Raises:
+        BadInput: if the query is invalid.
+    """
     return _pick(query, ((d, d.name, d.id, d.description) for d in roster.desks), limit)
 
 

@@ -55,7 +55,14 @@ def last_shown(view: View, reader: str, place: Place) -> Entry[Shown] | None:
 
 
 def past_contexts(view: View, reader: str, *, last: int | None = None) -> list[Context]:
-    """The contexts that an actor built in its turns, oldest first, exactly as it had them."""
+    """Returns the contexts that the actor `reader` built in its turns, exactly, oldest first.
+
+    It needs only the journal, so `view` may come from `read_journal`. `last` keeps only that many
+    of the latest contexts.
+
+    Raises:
+        BadInput: if no actor is named `reader`.
+    """
     rows = transcript(view, reader)
     # A journal opened without the team's code builds only the classes that a read has named.
     view.fold(DIGESTS), view.observe(Brief, last=0), last_memo(view, reader)

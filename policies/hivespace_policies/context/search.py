@@ -17,7 +17,13 @@ OPENING = 120  # how much of a thread's first row stands for the thread
 
 @attrs.frozen
 class Hit:
-    """A match. `transcript(view).row(hit.seq)` gives the whole row."""
+    """A row that matched a search. `transcript(view).row(hit.seq)` returns the whole row.
+
+    Attributes:
+        seq, author, place, superseded_by: As in the `Row`.
+        points: [How well it matched](../context.md#search).
+        excerpt: Up to 96 characters around the match.
+    """
 
     seq: int
     author: str
@@ -41,9 +47,18 @@ def search(
     before: Address | None = None,
     limit: int = 10,
 ) -> list[Hit]:
-    """The best matches among all the rows that the reader may see, then the most recent.
+    """Returns the best matches among all the rows that the reader may see, best first.
 
-    `query` is words, or a regular expression between slashes. `desk` includes its threads.
+    Args:
+        query: Words, or an RE2 regular expression between slashes.
+        desk: Keeps to this desk and its threads.
+        thread: Keeps to this row and its direct replies.
+        author: Keeps to this author's rows.
+        before: Keeps to rows that are earlier than this one.
+
+    Raises:
+        BadInput: if the query has over 1,000 characters or is a bad expression, or the desk does
+            not exist.
     """
     rows = source if isinstance(source, Transcript) else transcript(source)
     wanted, here = _query(query), None if desk is None else rows._channel_of(desk).desk
@@ -76,7 +91,11 @@ def search(
 def search_threads(
     source: View | Transcript, query: str, *, desk: str | None = None, limit: int = 10
 ) -> list[Hit]:
-    """The desk's threads whose opening words best match `query`."""
+    """Returns the first rows of a desk's threads whose opening words best match a query.
+
+    Raises:
+        BadInput: as `search` does.
+    """
     rows = source if isinstance(source, Transcript) else transcript(source)
     openings = ((t.root, _flat(t.root.text)[:OPENING]) for t in rows.threads(desk))
     return _best(rows, openings, _query(query).score, at_most(limit, "limit"))

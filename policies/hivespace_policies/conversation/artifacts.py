@@ -8,10 +8,16 @@ from hivespace_policies.conversation.values import Artifact, newest
 def write_artifact(
     turn: Turn, name: str, content: str, *, replaces: int | None = None
 ) -> Entry[Artifact]:
-    """Post the next version of `name`. The conversation shows that it was written, not its text.
+    """Posts the next version of the artifact `name`, and returns its entry.
 
-    `replaces` is the version that the author worked from (0 for none). If somebody has written
-    another since, it raises `Conflict`.
+    The conversation shows that it was written, and not its content.
+
+    Args:
+        replaces: The version that the author worked from, or 0 if there was none.
+
+    Raises:
+        Conflict: if `replaces` is given and is not the latest version.
+        BadInput: if the name is blank.
     """
     if not isinstance(name, str) or not name.strip():
         raise BadInput(f"an artifact needs a name, not {name!r:.80}")
@@ -24,7 +30,7 @@ def write_artifact(
 
 
 def read_artifact(view: View, name: str, version: int | None = None) -> Entry[Artifact] | None:
-    """The latest version of `name`, or the one asked for, whichever desk it was written at."""
+    """Returns a version of an artifact from any desk, by default the latest, or `None`."""
     named = (
         match(Artifact, name=name)
         if version is None

@@ -24,9 +24,16 @@ AsideRefusal = Literal[
 
 @attrs.frozen
 class AsideRules:
-    """The limits on private talk between agents. The default allows none.
+    """The limits on [private talk](../conversation.md#asides) between agents.
 
-    An aside lasts until one of its participants speaks to the desk, which settles it.
+    An aside lasts until one of its participants speaks in public, which settles it.
+
+    Attributes:
+        enabled: Allows asides. Both of the limits below must then be at least 1.
+        max_members: The most addressees that an aside may have.
+        max_messages: The most messages that an aside may have before it is settled.
+        must_surface: An agent must settle one aside before it opens another.
+        require_thread: Asides are allowed only in threads.
     """
 
     enabled: bool = False
@@ -45,11 +52,9 @@ class AsideRules:
         spent: int = 0,
         unsettled: bool = False,
     ) -> AsideRefusal | None:
-        """The first rule that this message would break, if any.
-
-        `spent` counts the messages of this aside so far; `unsettled` says that the author is in
-        another aside that has not been settled.
-        """
+        """Wiring: Returns the first rule that a private message would break, or `None`."""
+        # `spent` counts the messages of this aside so far; `unsettled` says that the author is in
+        # another aside that has not been settled.
         others = set(addressees) - {author}
         here = set(roster.members(place.desk))
         checks: tuple[tuple[bool, AsideRefusal], ...] = (

@@ -52,7 +52,10 @@ def _root(thread: Address | None) -> int | None:
 
 @attrs.frozen
 class Place:
-    """One conversation: a desk's channel, or the thread under one of its rows."""
+    """Names one conversation: the channel of a `desk`, or the thread under one of its rows.
+
+    `thread` is the thread's first row, as a `Row`, an `Entry` or a number.
+    """
 
     desk: str = attrs.field(default=GENERAL, converter=_canonical)
     thread: int | None = attrs.field(default=None, converter=_root)
@@ -60,7 +63,7 @@ class Place:
 
 @attrs.frozen
 class DispatchRules:
-    """How far mentions carry. The default dispatches nothing."""
+    """Wiring: Tells `dispatch` how far mentions carry, which by default is nowhere."""
 
     enabled: bool = False
     max_hops: int = 0
@@ -76,7 +79,9 @@ class DispatchRules:
 
 @attrs.frozen
 class Handoff:
-    """A turn for `agent` in `place`. `origin` is the place and the asker that await the answer."""
+    """Wiring: Names the agent that a reply calls on, and the place where it is to answer."""
+
+    # `origin` is the place and the asker that await the answer.
 
     agent: str
     place: Place
@@ -94,7 +99,8 @@ def dispatch(
     hop: int = 0,
     origin: tuple[Place, str] | None = None,
 ) -> Handoff | DispatchRefusal:
-    """The turn that a reply starts, or why it starts none. Only one mention is ever tried."""
+    """Wiring: Returns the `Handoff` that an agent's reply starts, or why it starts none."""
+    # Only one mention is ever tried.
     if not rules.enabled:
         return "disabled"
     if hop >= rules.max_hops:

@@ -16,7 +16,7 @@ _TOKEN = re.compile(r"""(?<![^ \t\n\r\f(\[{])@(#?)(\w[^\s,;.?!:)\]}'"@]*+)(@[^\s
 
 @attrs.frozen
 class Mention:
-    """One `@name` in a text. A quiet one is shown but starts nothing."""
+    """Wiring: Records one `@name` in a text, which starts nothing if it is quiet."""
 
     target: Target
     text: str
@@ -30,11 +30,10 @@ def find_mentions(
     author: Target | str | None = None,
     supplied: Iterable[Mention] | None = None,
 ) -> tuple[Mention, ...]:
-    """The mentions in `text`, in order, without the author's own. It never raises.
-
-    A string `author` is an agent. `supplied` (from an editor's picker, say) replaces extraction:
-    those that are not a token of the text are dropped, and those with a wrong target go quiet.
-    """
+    """Wiring: Returns the mentions in a text, in order, without those of its own author."""
+    # It never raises. A string `author` is an agent. `supplied` (from an editor's picker, say)
+    # replaces extraction: those that are not a token of the text are dropped, and those with a
+    # wrong target go quiet.
     tokens = {offset: (word, target) for offset, word, target in _tokens(text, roster)}
     if supplied is None:
         found = [Mention(target, word, at) for at, (word, target) in tokens.items() if target]
@@ -58,7 +57,7 @@ def direct_responder(mentions: Iterable[Mention], roster: Roster) -> str | None:
 def mentioned_members(
     mentions: Iterable[Mention], roster: Roster, desk: str | None, responder: str | None = None
 ) -> tuple[str, ...]:
-    """The active agents that the mentions stand for, less the responder. It starts no turns."""
+    """Wiring: Returns the active agents that the mentions stand for, except the responder."""
     named: list[str] = []
     for mention in loud(mentions):
         if mention.target.kind == "agent":

@@ -37,13 +37,31 @@ MAX_CALLS = 1_000_000  # selections and referrals that one desk may have in flig
 
 
 class Conversation:
-    """Lets a team's members talk with people and each other. It holds no run state.
+    """Lets a team's members talk with people and with each other, and decides who answers.
 
-    It becomes the policy of each desk that has a member or is described in `desks`, and of those
-    in `chats`. `reach` says how far an agent's mention carries: `local` keeps the answer in the
-    same conversation, `channels` refers it to the desk of an agent who sits elsewhere, and
-    `desks` admits `@#desk` too. `timeout` bounds the selector and each leg of a referral.
-    With `sticky`, a person's next message goes to the member that last answered them.
+    It replaces the policy of every desk that it serves: those that have a member, and those in
+    `desks` and `chats`. It holds no state of its own. See [Conversation](../conversation.md).
+
+    Args:
+        people: The people who can be mentioned, as names or `Person`s.
+        desks: Descriptions of desks, as names or `Desk`s. Members that a `Desk` does not list come
+            after those that it does.
+        chats: Desks without members that it also serves, such as `"dm:lee"`. Pass `()` to leave
+            `general` alone.
+        orchestrator: The member who answers when no other rule applies. The default is the first
+            member.
+        selector: A function `(text, desk, candidates)` that [picks who
+            answers](../conversation.md#who-answers-a-person) at a desk with `mode="auto"`.
+        max_hops: How many members' activations can follow the one that answers a person.
+        reach: [How far an agent's mention carries](../conversation.md#who-answers-an-agent):
+            `local`, `channels` or `desks`.
+        asides: The rules for private talk between agents. By default there is none.
+        timeout: The seconds allowed for the selector, and for each leg of a referral.
+        sticky: Sends a person's next message to the member that last answered them.
+
+    Raises:
+        BadInput: if a setting is invalid, the team has no such desk, or `asides` is enabled without
+            both of its limits.
     """
 
     def __init__(
@@ -78,7 +96,7 @@ class Conversation:
     @overload
     def member(self, /, **options: Any) -> Callable[[H], H]: ...
     def member(self, handler: Any = None, /, **options: Any) -> Any:
-        """A decorator that adds a member. It takes the options of `add`."""
+        """Adds the decorated function or class as a member. It takes the options of `add`."""
         if handler is not None:
             return self.add(handler, **options)
         return lambda handler: self.add(handler, **options)
@@ -96,7 +114,19 @@ class Conversation:
         backoff: Sequence[float] | None = None,
         rate: Sequence[float] | None = None,
     ) -> H:
-        """Seat `handler(turn, row)`, or an object with such an `act`. What it returns is said."""
+        """Adds a member, and returns `handler` unchanged.
+
+        Args:
+            handler: A plain or async function `(turn, row)`, or an object with such an `act`
+                method. It gets the `Row` to answer, and the text that it returns is posted as its
+                reply. It says nothing more if it returns `None`, or an entry that it has posted.
+            name: The name by which it is mentioned. The default is the handler's name.
+            about: What the other members and the selector are told about it.
+            desk, copies, lease, max_attempts, backoff, rate: As for any actor.
+
+        Raises:
+            BadInput: if the handler cannot be called, the name is taken, or an option is invalid.
+        """
         source: Any = handler() if isinstance(handler, type) else handler
         act = getattr(source, "act", source)
         if not callable(act):
@@ -120,11 +150,16 @@ class Conversation:
         return handler
 
     def roster(self, view: View) -> Roster:
-        """The members, people and desks, with those whom the hive has retired marked so."""
+        """Returns the members, people and desks, and says which members have retired."""
         return self._routing.roster(view)
 
     def briefing(self, turn: Turn) -> str:
-        """The start of a standing brief: who the actor is, who is here, and how to address them."""
+        """Returns prompt text that tells the member who it is, who is here and how to address them.
+
+        The text describes only what the settings allow, and asks for messages of at most 600
+        characters. A longer message is kept whole, and its author's context says by how much it ran
+        over.
+        """
         desk = place_of(turn).desk
         return briefing(self.roster(turn), turn.actor, desk, self._routing.rules, self._asides)
 
@@ -141,9 +176,22 @@ class Conversation:
         cites: Iterable[Address] = (),
         supersedes: Address | None = None,
     ) -> Entry[Message]:
-        """Post a message, by default where and about what the actor was asked.
+        """Posts a message, by default where the member was asked and on the same topic.
 
-        `value` is posted beside it for the same readers. `aside` makes it private to those agents.
+        Args:
+            to: Whom it is for: members, people, desks, or the author of the row being answered.
+            topic: What it is about. If neither this nor the row being answered names a topic, it is
+                `chat`.
+            value: A structured value, which is posted beside the message for the same readers. The
+                row's `value_at` is its entry's number.
+            place: `Place(desk)`, or `Place(desk, root)` for the thread under a row.
+            aside: The agents that the message is [private to](../conversation.md#asides).
+            cites, supersedes: As for `turn.post`. Each takes rows, entries or their numbers.
+
+        Raises:
+            BadInput: if `text` is not a string, `to` or `aside` has an unknown name, a member in
+                `to` has retired, or the desk or a cited row does not exist.
+            Conflict: if the row in `supersedes` has already been superseded.
         """
         if not isinstance(text, str):
             raise BadInput(f"say takes text, not {text!r:.80}; pass a value as value=")
@@ -180,9 +228,15 @@ class Conversation:
         )
 
     async def ask(self, turn: Turn, desk: str, text: str, *, timeout: float | None = None) -> Row:
-        """Put a question to another desk's first member and wait for the answer, or `Refused`.
+        """Asks another desk's first member a question, waits, and returns the answer's row.
 
-        Both are shown at both desks. Mentions in them start nothing.
+        It works whatever the `reach`. The question and the answer are public and are shown at both
+        desks. Mentions in them start nothing.
+
+        Raises:
+            Refused: if the desk is unknown, no other member is active there, or no answer comes
+                because the member fails, stays silent or outlasts `timeout`.
+            BadInput: if the question is blank.
         """
         roster, summons, home = self.roster(turn), summons_of(turn), place_of(turn)
         if (found := roster.desk(desk)) is None:
@@ -206,7 +260,7 @@ class Conversation:
         return answer
 
     def decide(self, view: View, bids: Sequence[Bid], state: int | None) -> Grant | Wait:
-        """Take the next message or the best bid, whichever is for the older entry."""
+        """Wiring: Routes the next message or grants the best bid, whichever has the older entry."""
         log = view.fold(LOG)
         said = log.said.get(view.desk, [])
         bid = bids[0] if bids else None

@@ -16,7 +16,9 @@ MAX_DELIVERED = 64
 
 @attrs.frozen
 class Bookmark:
-    """A reader has had every row of `place` up to `watermark`, and the later ones `delivered`."""
+    """Wiring: Records how far a reader has got in one conversation, for `catch_up`."""
+
+    # The reader has had every row of `place` up to `watermark`, and the later ones `delivered`.
 
     place: Place
     watermark: int = 0
@@ -88,7 +90,14 @@ def mark_read(turn: Turn, place: Place, lines: list[Row | Stub]) -> None:
 
 
 def catch_up(turn: Turn, place: Place | None = None) -> list[Row | Stub]:
-    """Every row of a conversation that is new to this actor, which has then read them."""
+    """Returns the rows of a conversation that are new to this actor, and marks them as read.
+
+    Args:
+        place: The default is where the actor was asked, or else its desk.
+
+    Raises:
+        BadInput: if the desk does not exist.
+    """
     place = place_of(turn, place)
     since = Bookmark(place, read_position(turn, turn.actor, place))
     lines = since.delta(transcript(turn), place, turn.size + 1).lines
@@ -97,7 +106,11 @@ def catch_up(turn: Turn, place: Place | None = None) -> list[Row | Stub]:
 
 
 def unread(view: View, reader: str) -> dict[Place, int]:
-    """How many rows by others an actor or a person has yet to read, where there are any."""
+    """Returns how many rows by others an actor or a person has yet to read, by conversation.
+
+    Conversations with no such rows are left out. A person's position moves when a `ReadMark` is
+    posted for them.
+    """
     rows = transcript(view, reader if view.is_actor(reader) else None)
     counts = {
         place: rows._count(place, after=read_position(view, reader, place), excluding=reader)

@@ -25,7 +25,8 @@ class Responder:
 def choose_responder(
     roster: Roster, chat: str | None, mentions: Iterable[Mention] = (), *, orchestrator: str
 ) -> Responder:
-    """Take the first rung that applies: a mention, the desk, a direct chat, the orchestrator."""
+    """Wiring: Returns the agent that answers a person's message, and the rule that chose it."""
+    # The first rung that applies: a mention, the desk, a direct chat, the orchestrator.
     if mentioned := direct_responder(mentions, roster):
         return Responder(mentioned, "mention")
     try:

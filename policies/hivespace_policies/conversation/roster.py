@@ -28,7 +28,11 @@ def _names(names: Iterable[str]) -> tuple[str, ...]:
 
 @attrs.frozen
 class Agent:
-    """A member that the scheduler runs. `about` is what its peers and a selector are told."""
+    """Describes a member, as a roster lists it and as a selector gets it among its candidates.
+
+    It can be mentioned by its `id`, which is its actor's name, or by its display `name`. `about` is
+    what the other members and the selector are told about it.
+    """
 
     id: str
     name: str = ""
@@ -37,7 +41,10 @@ class Agent:
 
 @attrs.frozen
 class Person:
-    """Somebody outside the hive. `id` is the author of their posts."""
+    """Describes somebody outside the hive, who posts as `id` and is mentioned by `label`.
+
+    The label defaults to the id. The label "Shop Owner" is mentioned as `@shop_owner`.
+    """
 
     id: str
     label: str = attrs.field(default=attrs.Factory(lambda self: self.id, takes_self=True))
@@ -45,7 +52,16 @@ class Person:
 
 @attrs.frozen
 class Desk:
-    """A desk's members, lead first unless `order` rearranges them, and how it picks a responder."""
+    """Describes a desk: who sits there, and how it picks the member that answers.
+
+    Attributes:
+        id: The desk's name in the team. The general desk is described as `Desk("General")`.
+        name: Another name by which it can be mentioned. The default is the id.
+        description: What members at other desks are told about it.
+        members: The names of its members. The first is its lead.
+        mode: With `lead` the first active member answers, and with `auto` the selector chooses.
+        order: If given, all of the members in another order.
+    """
 
     id: str
     name: str = attrs.field(default=attrs.Factory(lambda self: self.id, takes_self=True))
@@ -57,7 +73,7 @@ class Desk:
 
 @attrs.frozen
 class Target:
-    """What a mention points at."""
+    """Wiring: Names the agent, person or desk that a mention points at, or everyone."""
 
     kind: TargetKind
     id: str = ""
@@ -82,7 +98,17 @@ def _desks(desks: Iterable[Desk | str]) -> tuple[Desk, ...]:
 
 @attrs.frozen
 class Roster:
-    """Agents, people and desks. It is checked when it is made, so every roster is valid."""
+    """Lists who can be named in a conversation. `Conversation.roster` returns the current one.
+
+    Attributes:
+        agents, people, desks: The `Agent`s, `Person`s and `Desk`s. Each may be given as a name.
+        retired: The ids of the agents that have retired.
+        active: The ids of the agents that have not retired.
+
+    Raises:
+        BadInput: if an id is blank or repeated, a desk takes the name `main` or `general`, or a
+            desk's `mode` or `order` is invalid.
+    """
 
     agents: tuple[Agent, ...] = attrs.field(default=(), converter=_agents)
     people: tuple[Person, ...] = attrs.field(default=(), converter=_people)
@@ -132,7 +158,11 @@ class Roster:
         return tuple(agent.id for agent in self.agents if agent.id not in self.retired)
 
     def desk(self, reference: str | None) -> Desk | None:
-        """Find a desk by exact id, then by exact name. A name that several share is an error."""
+        """Returns the desk with exactly this id, or else with this name, or else `None`.
+
+        Raises:
+            BadInput: if several desks have the name.
+        """
         if is_general(reference):
             reference = "General"
         found = [desk for desk in self.desks if desk.id == reference]
@@ -143,7 +173,7 @@ class Roster:
         return found[0] if found else None
 
     def members(self, desk: str | None) -> tuple[str, ...]:
-        """The active agents at a desk, lead first. All of them are present on the general desk."""
+        """Returns the active agents at a desk, lead first. The general desk has them all."""
         found = self.desk(desk)
         seated = (found.order or found.members) if found else ()
         if is_general(desk):

@@ -15,10 +15,23 @@ Role = Literal["operator", "person", "agent", "system"]
 
 @attrs.frozen
 class Row:
-    """A message, or a line that the system wrote about `author`'s turn.
+    """One line of a conversation: a message, or a note that the system wrote about a turn.
 
-    `via` is the desk where a relayed message was first said. `read_through` is the latest row of
-    the conversation that the author had been given when it spoke.
+    Attributes:
+        seq: The number of its entry, which prompts write as `^12`.
+        author, text: Who said it, and what they said.
+        desk: The desk where it appears.
+        role: `agent`, `person`, `operator` or `system`.
+        topic, to, value_at: As in its `Message`.
+        parent: The row that it is under, if it is in a thread.
+        audience: For a private row, the agents other than its author that may read it.
+        via: For a row that was carried from another desk, that desk.
+        refused: For an aside that was kept from its addressees, the reason.
+        supersedes: The row that this one corrects.
+        superseded_by: The row that corrects this one.
+        read_through: The latest row of this conversation that its author had been given, by
+            `build_context`, by `catch_up` or as the row to answer. It is 0 if there is none, and is
+            set however the row was posted.
     """
 
     seq: int
@@ -39,18 +52,25 @@ class Row:
 
     @property
     def place(self) -> Place:
-        """The conversation that it was said in."""
+        """The conversation that the row was said in."""
         return Place(self.desk, self.parent)
 
     @property
     def participants(self) -> frozenset[str] | None:
-        """The agents that may read it; None if all may."""
+        """The agents that may read a private row, with its author. It is `None` if all may."""
         return None if self.audience is None else frozenset((self.author, *self.audience))
 
 
 @attrs.frozen
 class Stub:
-    """What others see of a run of private rows: who spoke, how often, and where it was settled."""
+    """What other agents see in place of a run of private rows.
+
+    Attributes:
+        seq, author, audience: The number, author and audience of the first of the rows.
+        last: The number of the last of the rows.
+        count: How many rows there are.
+        settled_at: The number of a participant's next public row, if there is one.
+    """
 
     seq: int
     author: str
@@ -61,6 +81,7 @@ class Stub:
 
     @property
     def participants(self) -> frozenset[str]:
+        """The author and the audience together."""
         return frozenset((self.author, *self.audience))
 
 

@@ -19,11 +19,18 @@ PIN_EXCERPT = 120
 
 
 class Transcript:
-    """The conversations, as one agent may read them. With no `reader`, as a person reads them.
+    """The conversations, as the agent `reader` may read them, or as a person if that is `None`.
 
-    `Transcript(rows, reader)` needs no hive; `transcript(view)` reads a board. The context
-    builder, search and the read positions also use its private reads.
+    `transcript(view)` makes one from a board, and `Transcript(rows, reader)` needs no hive. A `Row`
+    or an `Entry` can be passed wherever a method takes a row's number. `desk` defaults to the
+    general desk, `window` is the most rows to return, and `before` keeps only earlier rows.
+
+    Raises:
+        BadInput: if two rows share a number, or a number is below 1. The methods raise it if the
+            board has no such desk.
     """
+
+    # The context builder, search and the read positions also use its private reads.
 
     def __init__(self, rows: Iterable[Row] = (), reader: str | None = None) -> None:
         self.reader = reader
@@ -37,20 +44,20 @@ class Transcript:
         self._view: View | None = None
 
     def row(self, seq: Address | None) -> Row | None:
-        """The row at an address, however old, if the reader may see it."""
+        """Returns one row, however old, or `None` if there is none that the reader may see."""
         row = None if seq is None else self._log.rows.get(address(seq))
         return self._as_read(row) if row and self._shows(row) else None
 
     def channel(
         self, desk: str | None = None, *, window: int = WINDOW, before: Address | None = None
     ) -> list[Row | Stub]:
-        """The desk's latest top-level rows and the first reply to each, oldest first."""
+        """Returns a desk's latest top-level rows and the first reply to each, oldest first."""
         return self._project(self._latest(self._shown(self._channel_of(desk)).seqs, window, before))
 
     def thread(
         self, root: Address, *, window: int = WINDOW, before: Address | None = None
     ) -> list[Row | Stub]:
-        """The latest of a root and its direct replies, oldest first."""
+        """Returns the latest rows among `root` and its direct replies, oldest first."""
         root = address(root)
         if (row := self._log.rows.get(root)) is None:
             return []
@@ -98,7 +105,11 @@ class Transcript:
         return self._tally(Strand([], voices), first - 1, last, excluding)
 
     def pins(self, desk: str | None = None) -> list[Pinned]:
-        """The desk's most recent pins, newest first."""
+        """Returns a desk's latest 12 pins, newest first.
+
+        Each has the `target` row's number, an `excerpt` of it, a `label` and a `note`. `by` is who
+        pinned it, and `seq` is the entry that did so.
+        """
         board = self._log.pins.get(self._channel_of(desk).desk, Pinboard())
         pins = (self._with_excerpt(p) for p in board.standing(self.reader) if self._present(p.seq))
         return list(islice(filter(None, pins), MAX_PINS))
@@ -108,7 +119,11 @@ class Transcript:
         return [place for place, strand in self._log.places.items() if any(self._voices(strand))]
 
     def summary(self, root: Address) -> Thread | None:
-        """The thread under `root`, if the reader may see the root and at least one reply."""
+        """Returns a summary of the thread under `root`, or `None` if the reader sees no reply.
+
+        It has the `root` row, the `count` of replies, the number of the `latest` reply, and the
+        `participants`.
+        """
         row = self._log.rows.get(address(root))
         voices = list(self._voices(self._strand(Place(row.desk, row.seq)))) if row else []
         if not voices or not (opening := self.row(root)):
@@ -121,18 +136,18 @@ class Transcript:
         )
 
     def threads(self, desk: str | None = None) -> list[Thread]:
-        """The desk's threads, the most recently active first."""
+        """Returns the `summary` of each of a desk's threads, the most recently active first."""
         here = self._channel_of(desk).desk
         found = (self.summary(p.thread) for p in self._log.places if p.thread and p.desk == here)
         return sorted(filter(None, found), key=lambda thread: -thread.latest)
 
     def topics(self, desk: str | None = None) -> list[str]:
-        """The desk's topics that hold a row that the reader may see, by name."""
+        """Returns the sorted names of a desk's topics that have a row that the reader may see."""
         names = self._log.topics.get(self._channel_of(desk).desk, {})
         return sorted(name for name in names if self.topic(name, desk, window=1))
 
     def topic(self, name: str, desk: str | None = None, *, window: int = WINDOW) -> list[Row]:
-        """The latest rows now filed under a topic, in or out of threads, oldest first."""
+        """Returns the latest rows under a topic, in or out of threads, oldest first."""
         seqs = self._log.topics.get(self._channel_of(desk).desk, {}).get(name, [])
         filed = (row for row in map(self.row, reversed(seqs)) if row and row.topic == name)
         return list(islice(filed, at_most(window, "window")))[::-1]
@@ -229,9 +244,14 @@ def _amended(row: Row, topic: str, role: Role, superseded_by: int | None) -> Row
 
 
 def transcript(view: View, reader: str | None = None) -> Transcript:
-    """The committed conversations on a board. It is good until the board next changes.
+    """Returns the committed conversations on a board. It is valid until the board next changes.
 
-    A turn reads as its own actor. Any other view reads as a person unless it names an actor.
+    A turn reads as its own actor. Any other view reads as a person, who sees every row, unless
+    `reader` names an actor.
+
+    Raises:
+        BadInput: if `view` is not a turn or a view, `reader` is not an actor, or a turn tries to
+            read as another actor.
     """
     if not isinstance(view, View):
         raise BadInput(

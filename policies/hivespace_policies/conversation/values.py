@@ -44,12 +44,17 @@ def newest(view: View, pattern: Any, author: str | None = None) -> Entry[Any] | 
 
 @attrs.frozen
 class Message:
-    """Prose for a conversation. A plain string on the board is read as one too.
+    """The value that holds something said in a conversation. A plain string counts as one too.
 
-    `topic` is what it is about and `to` whom it is for. `mentions`, if given, replaces those in
-    the text. `Conversation.say` fills in the rest: the entry that holds the value riding beside
-    the prose; the hop of the turn that said it; and, for an aside that was kept from its
-    addressees, why.
+    Attributes:
+        text: What was said.
+        topic: What it is about.
+        to: Whom it is for. These names outrank any mention in the text.
+        mentions: If given, these replace the mentions that would be found in the text.
+        value_at: The number of the entry that holds a value posted beside it. `say` sets this.
+        hop: How many steps its author's activation was from the one that answered a person. `say`
+            sets this.
+        refused: For an aside that was kept from its addressees, the reason. `say` sets this.
     """
 
     text: str
@@ -63,7 +68,7 @@ class Message:
 
 @attrs.frozen
 class Refiled:
-    """Moves a message to another topic."""
+    """Post this to move the row numbered `message` to another `topic`."""
 
     message: int
     topic: str
@@ -71,7 +76,10 @@ class Refiled:
 
 @attrs.frozen
 class Pin:
-    """The typed twin of `!pin ^target #label note`, or with `pinned=False` of `!unpin ^target`."""
+    """Post this to [pin](../context.md#pins) the row numbered `target`, as a `!pin` line does.
+
+    `label` and `note` are shown with the pin. With `pinned=False` it removes the pin.
+    """
 
     target: int
     label: str = ""
@@ -81,12 +89,21 @@ class Pin:
 
 @attrs.frozen
 class Summons:
-    """Why the member `to` has a turn: to answer the row `source` in `place`. It is `turn.cue`.
+    """Says why a member was called on. A member reads it as `turn.cue`.
 
-    It holds an address and no words, so nobody can be quoted as saying what they did not.
-    `others` are the members that the row's mentions stand for, who get no turn. `referred` says
-    that a referral waits for the answer.
+    Attributes:
+        to: The member.
+        source: The number of the row to answer.
+        place: Where to answer it.
+        hop: How many steps this activation is from the one that answered a person.
+        reason: The rule that chose the member, such as `mention`, `desk`, `sticky` or `selector`.
+        leg: `forward` if the row is a question from another desk, `return` if it is an answer
+            coming back, and otherwise `local`. Only the switchboard sees `select` and `refused`.
+        others: The other members that the row's mentions stand for. They get no turn.
+        referred: True if a referral is waiting for the answer.
     """
+
+    # It holds an address and no words, so nobody can be quoted as saying what they did not.
 
     to: str
     source: int
@@ -120,7 +137,10 @@ class Undelivered:
 
 @attrs.frozen
 class Artifact:
-    """One version of a named work product. `turn` groups those that one turn wrote."""
+    """One `version` of a piece of work, with its `name` and its `content`.
+
+    `turn` is the number of the turn that wrote it. Post one with `write_artifact`.
+    """
 
     name: str
     content: str
@@ -130,7 +150,7 @@ class Artifact:
 
 @attrs.frozen
 class Telemetry:
-    """A measurement for people and tools. It never enters a context."""
+    """A measurement for people and tools, with a `name` and its `data`. No context shows it."""
 
     name: str
     data: dict[str, str | int | float | bool | None] = attrs.Factory(dict)
@@ -138,7 +158,10 @@ class Telemetry:
 
 @attrs.frozen
 class ReadMark:
-    """`reader` has read one conversation as far as the row `through`."""
+    """Post this to record that `reader` has read as far as the row numbered `through`.
+
+    `desk` and `thread` name the conversation, as in a `Place`.
+    """
 
     reader: str
     desk: str
