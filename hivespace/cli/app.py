@@ -39,6 +39,15 @@ _SETTINGS = {"prioritize": {"ignore_unknown_options": True}}  # or -5 would be r
 
 
 def main(arguments: list[str] | None = None) -> NoReturn:
+    """Runs the `hivespace` command, and exits with [its status](../commands.md#exit-status).
+
+    Another package adds a command by naming a [Typer](https://typer.tiangolo.com)-style function
+    in the entry point group `hivespace.commands`. The other names on this page help such a
+    command to behave like the rest. If it raises a `HiveError`, the user sees only the message.
+
+    Args:
+        arguments: The words after `hivespace`. The default is those in `sys.argv`.
+    """
     arguments = sys.argv[1:] if arguments is None else arguments
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):

@@ -30,13 +30,20 @@ JournalOption = Annotated[
     str | None,
     Option("--journal", "-j", metavar="PATH_OR_URL", help="Keep the journal here, or resume it."),
 ]
+"""The type of a command's parameter for `--journal` or `-j`: a path, a URL or `None`."""
 ByOption = Annotated[str, Option("--by", metavar="NAME", help="Your name; not an actor's.")]
 SeedOption = Annotated[int, Option("--seed", help="Settles ties and rolls the dice.")]
+"""The type of a command's parameter for `--seed`: an `int`."""
 JsonOption = Annotated[bool, Option("--json", help="Print JSON, and nothing else.")]
+"""The type of a command's parameter for `--json`: a `bool`, as in `as_json: JsonOption = False`."""
 ReportOption = Annotated[
     Path | None,
     Option("--report", metavar="FILE", callback=_writable, help="Write a page that shows the run."),
 ]
+"""The type of a command's parameter for `--report FILE`: a `Path` or `None`.
+
+A path whose folder does not exist is refused before the command starts.
+"""
 
 
 def entry_number(text: str) -> int:

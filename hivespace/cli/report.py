@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from hivespace import BadInput, History, Outcome, read_journal
+from hivespace import BadInput, Outcome, read_journal
 from hivespace.cli.options import JournalArgument
 from hivespace.cli.terminal import progress_bar
 from hivespace.text import plain
@@ -32,29 +32,33 @@ def report(
         raise BadInput("choose one of --serve and --output")
     if port is not None and not serve:
         raise BadInput("--port goes with --serve")
+    if serve:
+        _serve(journal, port or 0)
+        return
     with read_journal(journal) as history:
-        if serve:
-            _serve(history, journal, port or 0)
-        else:
-            write_report(history.outcome, output or _DEFAULT_FILE)
-            print(f"wrote {plain(str(output or _DEFAULT_FILE))}")
+        write_report(history.outcome, output or _DEFAULT_FILE)
+    print(f"wrote {plain(str(output or _DEFAULT_FILE))}")
 
 
 def write_report(outcome: Outcome, path: str | os.PathLike[str], note: str = "") -> None:
-    """Write the page of a run, up to this outcome. `note` is text to show above the outcome."""
+    """Writes the [report](../report.md) of a run, up to this outcome, as one HTML file.
+
+    Args:
+        note: Text to show above the outcome. Its first line becomes a headline.
+
+    Raises:
+        BadInput: if the file cannot be written, or is one of a journal's files.
+        JournalError: if the run's journal can no longer be read.
+    """
     from hivespace.report import save_page
 
     with progress_bar("report", outcome.turns) as update:
         save_page(outcome, path, note=note, progress=update)
 
 
-def _serve(history: History, journal: str, port: int) -> None:
+def _serve(journal: str, port: int) -> None:
     from hivespace.report import ReportServer
 
-    try:
-        server = ReportServer(history, port=port, journal=journal)
-    except OSError as error:
-        raise BadInput(f"--port {port} cannot be used: {error.strerror}") from None
-    with server, contextlib.suppress(KeyboardInterrupt):
+    with ReportServer(journal, port=port) as server, contextlib.suppress(KeyboardInterrupt):
         print(f"serving {server.url} (Ctrl-C stops)", flush=True)
         server.serve_forever()

@@ -6,24 +6,32 @@ import traceback
 import types
 from importlib import metadata
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+
+import attrs
 
 from hivespace import BadInput, Team
 from hivespace.text import listing
 
 
-class TeamFile(NamedTuple):
+@attrs.frozen
+class TeamFile:
     team: Team
     names: dict[str, Any]
     """What else the file defines. docs/commands.md lists the names that commands read."""
 
 
 def load_team(name: str) -> Team:
-    """The team in `file.py`, `file.py:name` or `file.toml`."""
+    """Returns the team in `file.py`, `file.py:name` or `file.toml`. A Python file is executed.
+
+    Raises:
+        BadInput: if the file is missing, fails to load, or does not define the team.
+    """
     return load(name).team
 
 
 def load(name: str) -> TeamFile:
+    """Wiring: Loads a team's file for a command, with the other names that the file defines."""
     named = re.fullmatch(r"(.+\.py):(\w+)", name, re.IGNORECASE)
     path, wanted = (Path(named[1]), named[2]) if named else (Path(name), None)
     if not path.is_file():

@@ -17,7 +17,7 @@ _footed: list["Console"] = []  # while there is a footer: the console that print
 
 
 def console(stderr: bool = False) -> "Console":
-    """A Rich console that reads no markup and no emoji codes in what it prints."""
+    """Returns a Rich console that reads no markup and no emoji codes in what it prints."""
     from rich.console import Console
 
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
@@ -35,14 +35,23 @@ def say(*parts: str | tuple[str, str]) -> None:
 
 
 def print_json(data: Any) -> None:
+    """Prints data as one line of JSON.
+
+    Raises:
+        TypeError: if the data holds something that JSON cannot, such as a set.
+        ValueError: if it holds a number that is not finite.
+    """
     print(json.dumps(data, allow_nan=False))
 
 
 @contextlib.contextmanager
-def progress_bar(label: str, total: float | None = None) -> Iterator[Update]:
-    """Gives a function to call with how much is done, or with None to put the bar away for now.
+def progress_bar(
+    label: str, total: float | None = None
+) -> Iterator[Callable[[float | None], None]]:
+    """Shows a progress bar on standard error, if that is a terminal.
 
-    It shows only on a terminal.
+    The `with` block gets a function. Call it with how much is done, or with `None` to hide the bar
+    until the next call.
     """
     if not sys.stderr.isatty():
         yield lambda done: None

@@ -39,7 +39,7 @@ def recorded_page(
 
 
 def live_page(title: str) -> str:
-    """A page with no data, which asks the server that it came from."""
+    """Wiring: Returns a page that asks its server for the run, which a `Feed` supplies."""
     return "".join(_frame(title, live=True))
 
 

@@ -23,46 +23,49 @@ _REPLY_BYTES = 4_000_000
 
 
 class Feed:
-    """Follows whichever journal is at a place, for any number of pages and threads.
+    """Wiring: Reads a journal for the live pages that follow it."""
 
-    It reads only when it is asked. `operable` makes the pages offer an operator's controls, and
-    `opened` is the journal if it is open already; the feed will close it.
-    """
+    # It follows whichever journal is at the place, for any number of pages and threads, and
+    # reads only when it is asked. `operable` makes the pages offer an operator's controls.
 
-    def __init__(
-        self, journal: Place, *, operable: bool = False, opened: History | None = None
-    ) -> None:
+    def __init__(self, journal: Place, *, operable: bool = False) -> None:
         self._journal = journal
         self._operable = operable
-        self._reading = _Reading(opened) if opened else None
+        self._reading: _Reading | None = None
         self._lock = threading.Lock()
 
-    def answer(self, query: str, *, operable: bool | None = None) -> bytes:
-        """The JSON for `GET feed?query`. Trouble with the journal is told in it."""
+    def answer(self, query: str) -> bytes:
+        """Returns the JSON for a page's `GET feed?QUERY`, which also tells of a journal's faults.
+
+        Raises:
+            BadInput: if the query is not one that a page makes.
+        """
         if not (asked := _QUERY.fullmatch(query)):
             raise BadInput("a feed is asked as feed?after=N")
         try:
-            text = self.news(
-                int(asked[1]), operable=self._operable if operable is None else operable
-            )
+            text = self._news(int(asked[1]))
         except HiveError as error:
             text = encode({"problem": scrub(str(error))})
         return text.encode(errors="replace")
 
-    def news(self, after: int, *, operable: bool = False) -> str:
+    def close(self) -> None:
+        """Closes the journal."""
+        with self._lock:
+            self._close()
+
+    def _news(self, after: int) -> str:
         """JSON for a page that has `after` batches. It has a summary once the page has all."""
         with self._lock:
             if self._reading is not None:
                 with contextlib.suppress(JournalError), self._closing_on_error():
-                    return self._reading.news(after, operable)
+                    return self._reading.news(after, self._operable)
             # Another journal may be there by now. If none is, opening it says so best.
             with self._closing_on_error():
-                self._reading = _Reading(read_journal(self._journal))
-                return self._reading.news(after, operable)
+                return self._open().news(after, self._operable)
 
-    def close(self) -> None:
-        with self._lock:
-            self._close()
+    def _open(self) -> "_Reading":
+        self._reading = _Reading(read_journal(self._journal))
+        return self._reading
 
     @contextlib.contextmanager
     def _closing_on_error(self) -> Iterator[None]:

@@ -24,7 +24,7 @@ def save_page(
     note: str = "",
     progress: Callable[[int], None] = lambda turns: None,
 ) -> None:
-    """Write the page of a run, up to this outcome. `note` is text to show above the outcome."""
+    """Wiring: Writes a run's page for `hivespace.cli.write_report`, which adds a progress bar."""
     store = outcome.board._ledger.source
     try:
         if store.durable and _is_part_of(store, path):

@@ -6,8 +6,7 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from hivespace.client.history import History
-from hivespace.errors import HiveError
+from hivespace.errors import BadInput, HiveError
 from hivespace.journal import Place
 from hivespace.report.document import live_page
 from hivespace.report.feed import Feed
@@ -27,20 +26,25 @@ _HEADERS = {
 
 
 class ReportServer(ThreadingHTTPServer):
-    """Follows a journal on 127.0.0.1, at `url`, from when `serve_forever` is called."""
+    """Wiring: Serves a journal's live page on 127.0.0.1, for `hivespace report --serve`."""
 
-    def __init__(self, history: History, *, port: int = 0, journal: Place | None = None) -> None:
-        """`journal` is where to open it again, since a history's name has no password."""
-        self._feed = Feed(journal or history._store.name, opened=history)
-        self._page = live_page(title_of(history._store))
-        super().__init__(("127.0.0.1", port), _Request)
+    def __init__(self, journal: Place, *, port: int = 0) -> None:
+        self._feed = Feed(journal)
+        self._page = live_page(title_of(self._feed._open().history._store))
+        try:
+            super().__init__(("127.0.0.1", port), _Request)
+        except OSError as error:
+            self._feed.close()
+            raise BadInput(f"--port {port} cannot be used: {error.strerror}") from None
 
     def server_close(self) -> None:
+        """Closes the socket and the journal."""
         super().server_close()
         self._feed.close()
 
     @property
     def url(self) -> str:
+        """The page's address."""
         return f"http://127.0.0.1:{self.server_port}/"
 
 
@@ -64,7 +68,7 @@ class _Request(BaseHTTPRequestHandler):
             self._reply(HTTPStatus.OK, self.server._feed.answer(asked[1]), "application/json")
         elif asked := _NEWS.fullmatch(self.path):
             try:
-                news = self.server._feed.news(int(asked[1]))
+                news = self.server._feed._news(int(asked[1]))
             except HiveError as error:
                 self._reply(HTTPStatus.INTERNAL_SERVER_ERROR, scrub(str(error)))
             else:
