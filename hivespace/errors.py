@@ -18,11 +18,11 @@ ClaimReason = Literal["unknown", "foreign", "expired"]
 
 
 class HiveError(Exception):
-    """The base of hivespace's own exceptions."""
+    """All of hivespace's own errors derive from this one."""
 
 
 class BadInput(HiveError, ValueError):
-    """A value, name, file or setting cannot be used. Nothing was changed."""
+    """A value, name, file or setting cannot be used. Nothing was changed. It is a `ValueError`."""
 
 
 class Conflict(BadInput):
@@ -30,7 +30,11 @@ class Conflict(BadInput):
 
 
 class ClaimError(BadInput):
-    """The caller does not hold the claim that it tried to use."""
+    """The caller does not hold the claim that it tried to use.
+
+    Its `reason` is `unknown` if there is no such claim, `foreign` if another holds it, and
+    `expired` if the caller's lease ran out or the entry was cancelled.
+    """
 
     def __init__(self, reason: ClaimReason, message: str) -> None:
         super().__init__(message)
@@ -38,7 +42,10 @@ class ClaimError(BadInput):
 
 
 class TurnError(HiveError):
-    """A handler broke the rules of the floor. Trying again cannot help, so it is not retried."""
+    """A handler broke [the one rule](../teams.md#the-one-rule).
+
+    Trying again cannot help, so the entry is not retried.
+    """
 
 
 class WorkFailed(HiveError):
@@ -55,7 +62,11 @@ class WorkFailed(HiveError):
 
 
 class Refused(HiveError):
-    """A referral or an `ask` brought no answer."""
+    """A referral or an `ask` brought no answer.
+
+    Its `reason` is one of those for [a referral](../teams.md#referrals) or for [a
+    question](../service.md#asking).
+    """
 
     def __init__(self, reason: RefusalReason, detail: str) -> None:
         super().__init__(f"{reason}: {detail}")
@@ -67,7 +78,7 @@ class JournalError(HiveError):
 
 
 class JournalDamaged(JournalError):
-    """A record does not hash onto the one before it."""
+    """The record at `position` is missing, or does not match its hash."""
 
     def __init__(self, position: int, message: str) -> None:
         super().__init__(message)
@@ -83,7 +94,10 @@ class JournalLocked(JournalError):
 
 
 class Diverged(HiveError):
-    """The team's code does not do what the journal recorded."""
+    """The team's code does not do what the journal recorded.
+
+    It has the `turn` and the `actor`, and says in words what was `recorded` and what it `got`.
+    """
 
     def __init__(
         self, *, turn: int, actor: str | None, recorded: str, got: str, advice: str = ""

@@ -15,16 +15,21 @@ S = TypeVar("S")
 
 @attrs.frozen(eq=False)
 class Fold(Generic[S]):
-    """A reducer over the committed entries that match a pattern, on every desk.
+    """Keeps a value up to date over the committed entries that match a pattern, on every desk.
 
-    Create it once and read it with `view.fold(it)`. Each entry is reduced once in a hive, when
-    the value is next read, so reading costs nothing more. `initial` makes the starting value;
-    `reducer` is pure, though it may update that value in place and return it. Readers share the
-    value and must not change it. One that is updated in place goes on changing, so a handler
-    reads it again after an `await` and does not keep it.
+    Create it once, and read it with `view.fold`. Each entry is reduced once in a hive, so reading
+    it again costs nothing more. Readers share the value and must not change it. A value that is
+    updated in place goes on changing, so a handler reads it again after an `await`.
 
-    Entries with an audience are left out, since any actor may read a fold. With `private=True`
-    they are included, and whoever shows the value to an actor checks `view.sees`.
+    Args:
+        initial: A function that makes the first value, such as `list`.
+        reducer: A pure function of the value and an entry, which returns the next value. It may
+            update the value in place and return it.
+        private: Whether to include the entries that have an audience. Any actor may read a fold, so
+            whoever shows such a value to an actor must check `view.sees`.
+
+    Raises:
+        BadInput: if `initial` or `reducer` is not a plain function.
     """
 
     patterns: tuple[Pattern[Any], ...] = attrs.field(converter=patterns_of, alias="pattern")

@@ -42,10 +42,14 @@ ANY: Any = _Any()
 
 @attrs.frozen(repr=False)
 class Pattern(Generic[T]):
-    """Built by `match`. `names` and `values` are what the indexes answer; `tests` is the rest.
+    """A pattern says which entries are wanted. `match` makes one.
 
-    A reader learns the `classes`. With none, fields are matched in the stored data, so that the
-    answer does not depend on which classes this process happens to know.
+    Wherever a pattern is taken, these will do as well:
+
+    - A class matches the values of exactly that class, and of no subclass.
+    - A tuple such as `("fork", int, ANY)` matches the tuples of that length, by value or by type.
+    - `ANY` matches every entry.
+    - A list matches what any of its patterns match.
     """
 
     classes: tuple[type, ...]
@@ -63,11 +67,17 @@ class Pattern(Generic[T]):
         return (self.names, self.classes) if self.names else ()
 
     def at(self, *, desk: str | None = None, level: str | None = None) -> "Pattern[T]":
-        """Only entries on this desk, or at this level."""
+        """Returns a pattern for only those matches that are on this desk, or at this level."""
         return attrs.evolve(self, desk=desk or self.desk, level=level or self.level)
 
     def where(self, check: Callable[[T], object]) -> "Pattern[T]":
-        """Only entries whose value passes `check`, which must be pure. No index helps here."""
+        """Returns a pattern for only those matches whose value passes `check`.
+
+        The function must be pure. No index helps, so it is called for each candidate.
+
+        Raises:
+            BadInput: if `check` is not a plain function.
+        """
         return attrs.evolve(self, checks=(*self.checks, plain_function(check, "where")))
 
     def __repr__(self) -> str:
@@ -97,9 +107,13 @@ def match(cls: str, /, **fields: Any) -> Pattern[Any]: ...
 @overload
 def match(cls: Like[V], /, **fields: Any) -> Pattern[V]: ...
 def match(cls: Like[Any] | str, /, **fields: Any) -> Pattern[Any]:
-    """Entries of exactly this class whose named fields equal the given values.
+    """Returns a pattern for the entries of exactly this class whose fields have these values.
 
-    A reader that lacks the class gives its name instead, and the fields as they are stored.
+    The fields are looked up in an index. A reader that lacks the class gives its name instead, and
+    the fields as they are stored in JSON.
+
+    Raises:
+        BadInput: if the class cannot be a value, or has no such field.
     """
     if isinstance(cls, str):
         for name, want in fields.items():

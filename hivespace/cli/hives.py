@@ -63,7 +63,7 @@ def delete(
 def _show(found: list[HiveInfo]) -> None:
     width = min(max((len(plain(hive.name)) for hive in found), default=0), _NAME_WIDTH)
     for hive in found:
-        changed = f"{datetime.fromtimestamp(hive.changed):%Y-%m-%d %H:%M}" if hive.changed else ""
+        changed = f"{datetime.fromtimestamp(hive.time):%Y-%m-%d %H:%M}" if hive.time else ""
         state = f"{hive.state.name:<7}", _STYLES.get(hive.state.name, "dim")
         name = hive.name + " " * (width - len(plain(hive.name)))
         say((name, "cyan"), "  ", state, (f"  {changed:<16}  ", "dim"), hive.state.detail)

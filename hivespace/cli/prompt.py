@@ -131,9 +131,10 @@ class Prompt:
             await self._news.wait()
 
     async def _follow(self) -> None:
+        position = 0
         while True:
             self._stir()
-            await self._hive.changed()
+            position = await self._hive.changed(position)
 
     def _stir(self) -> None:
         """The hive or the prompt has changed, so look again at all that is waited for."""

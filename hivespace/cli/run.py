@@ -242,7 +242,7 @@ class _Run:
     async def _follow(self, hive: Hive) -> None:
         while True:
             await self._show(hive)
-            await hive.changed()
+            await hive.changed(self._position)
 
     async def _show(self, hive: Hive) -> None:
         """Show the records up to the latest."""

@@ -25,7 +25,8 @@ def why(
         raise BadInput("ask about one of --turn, --actor and --entry at a time")
     with read_journal(journal) as history:
         if any(asked is not None for asked in (turn, actor, entry)):
-            lines, facts = hivespace.why(history, turn=turn, actor=actor, entry=entry)
+            explanation = hivespace.why(history, turn=turn, actor=actor, entry=entry)
+            lines, facts = explanation.lines, explanation.facts
         elif as_json:
             lines, facts = [], to_json(history.outcome) | {"state": to_json(history.state)}
         else:
@@ -42,6 +43,6 @@ def _show_standing(history: History) -> None:
     outcome, state = history.outcome, history.state
     # A service's run never ends, so it leaves no outcome, though nothing was interrupted.
     cut_off = outcome.reason == "interrupted" and state.name not in ("at rest", "waiting")
-    if state.ended or cut_off:
+    if state.reason or cut_off:
         show_outcome(outcome)
     say(("now ", "dim"), str(state))

@@ -32,7 +32,7 @@ _THREADS = 8
 
 
 class AsyncRemote(Operable, Askable):
-    """Made by `open_remote`. A call returns once its request is in the journal."""
+    """Does in an event loop what a `Remote` does, with the same errors. `open_remote` makes one."""
 
     def __init__(
         self, remote: Remote, clerks: bool = True, threads: anyio.CapacityLimiter | None = None
@@ -49,7 +49,7 @@ class AsyncRemote(Operable, Askable):
     async def post(
         self, value: T, *, author: str = OPERATOR, **options: Unpack[PostOptions]
     ) -> Entry[T]:
-        """Put a value on the board. Without its class, post `Raw(kind, data)`."""
+        """Puts a value on the board, as `Remote.post` does."""
         remote = self._remote
 
         def request() -> list[Any]:
@@ -61,14 +61,14 @@ class AsyncRemote(Operable, Askable):
     async def approve(
         self, action: Ref, answer: Approval | bool = True, *, by: str = OPERATOR
     ) -> Entry[Approval]:
-        """Answer one of `board.approvals()`, as the person `by`."""
+        """Answers a proposal that waits for a person, as `Hive.approve` does."""
         remote, value = self._remote, Approval(answer) if isinstance(answer, bool) else answer
         return await self._request(
             lambda: ["approve", by, seq_of(action), remote._value(value)], remote._entry
         )
 
     async def read(self, function: Callable[[History], T]) -> T:
-        """Call a function on a thread, with the journal as it now stands."""
+        """Calls `function` on a thread with the hive's `History`, and returns its result."""
 
         def read() -> T:
             self._remote.refresh()
@@ -77,7 +77,7 @@ class AsyncRemote(Operable, Askable):
         return await self._in_thread(read)
 
     async def changed(self, after: int) -> int:
-        """Wait until the journal has a record later than this position, and give its latest."""
+        """Waits for a record later than the position `after`, as `Hive.changed` does."""
         while self._remote._ledger.position <= after:
             await self._wait()
         return self._remote._ledger.position
@@ -199,7 +199,11 @@ async def _readable(signal: int | None) -> None:
 async def open_remote(
     journal: Place, *, types: Types = (), timeout: float = 60
 ) -> AsyncIterator[AsyncRemote]:
-    """Reach a hive through its journal, as `connect` does, from an event loop."""
+    """Reaches a hive through its journal, as `connect` does, from an event loop.
+
+    Raises:
+        JournalError: if there is no journal there, or it cannot be read.
+    """
     remote = await to_thread.run_sync(lambda: connect(journal, types=types, timeout=timeout))
     try:
         yield AsyncRemote(remote)

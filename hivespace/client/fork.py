@@ -21,10 +21,14 @@ _NEVER_PAUSED = (0, "{}")
 
 
 def fork(source: Place, target: Place, *, turn: int | None = None) -> str:
-    """Copy `source` to the new journal `target`, and give the copy's digest.
+    """Copies `source` to the new journal `target`, and returns the copy's digest.
 
-    With `turn`, the copy ends where that turn did (0: before the first), and can be resumed with
-    changed code or another seed. Without it, the copy is whole and has the same digest.
+    With `turn`, the copy ends where that turn did, and can be resumed with changed code or another
+    seed. Turn 0 is before the first. Without `turn`, the copy is whole and has the same digest.
+
+    Raises:
+        BadInput: if there is no such turn, or the target holds a journal already.
+        JournalError: if the source cannot be read, or the target cannot be written.
     """
     with contextlib.closing(open_store(source)) as store:
         return copy_store(store, target, turn)

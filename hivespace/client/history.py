@@ -28,7 +28,13 @@ _PAGE_BACK = 100
 
 
 class History:
-    """A journal as it stood when it was opened or last refreshed. Any thread may use it."""
+    """A history shows a journal as it stood when it was opened or last refreshed.
+
+    `read_journal` makes one. Use it in a `with` block, from any thread.
+
+    Raises:
+        JournalError: from any method, if a record that it needs is damaged or cannot be read.
+    """
 
     def __init__(self, store: Store, kinds: Kinds) -> None:
         self._store = store
@@ -45,13 +51,17 @@ class History:
 
     @property
     def state(self) -> HiveState:
-        """How the hive stands: the board as it was last read, and its writer as it is now."""
+        """How the hive stands, from the board as it was last read and its writer as it is now."""
         marker, writer = self._marker(), self._store.writer()
         with self._gate:
             return state_of(self._ledger, marker, writer)
 
     def progress(self, entry: Ref, *, expect: type | str | None = None) -> Progress:
-        """What has become of a question, as `ask` would judge it. It does not wait."""
+        """Returns what has become of a question, as `ask` would judge it, without waiting.
+
+        Raises:
+            BadInput: if there is no such entry.
+        """
         marker = self._marker()
         with self._gate:
             inquiry = Inquiry(self._ledger, seq_of(entry), expect)
@@ -65,7 +75,11 @@ class History:
 
     @property
     def outcome(self) -> Outcome:
-        """Why the latest run stopped; `interrupted` if it crashed or is still going."""
+        """Why the latest run stopped.
+
+        It says `interrupted` if that run crashed or is still going, as it is in a hive that
+        `open_hives` serves. Use `state` to tell those apart.
+        """
         pause = self._store.pause()
         said = decode(pause[1]) if pause else {}
         with self._gate:
@@ -78,7 +92,7 @@ class History:
             return outcome_of(ledger, left, said["reason"], said["detail"], said["blockers"])
 
     def refresh(self, timeout: float = 0) -> bool:
-        """Read what is new, waiting up to `timeout` seconds for some. True if there was any."""
+        """Reads what is new, waiting up to `timeout` seconds, and returns whether there was any."""
         before, deadline = self._ledger.position, time.monotonic() + timeout
         while True:
             signal = self._store.signal() if timeout else None
@@ -90,9 +104,12 @@ class History:
             doze(signal, min(left, self._store.poll))
 
     def records(self, after: int = 0, *, since: int = 0, reverse: bool = False) -> Iterator[Record]:
-        """Every record whose position is later than `after`: turns, and what came between.
+        """Yields the records: the turns, and what came between them.
 
-        `since` starts no earlier than that turn, and `reverse` gives the newest first.
+        Args:
+            after: Keeps only the records that are later than this position.
+            since: Begins no earlier than this turn.
+            reverse: Whether the newest comes first.
         """
         with self._gate:
             positions, last = self._ledger.turns.positions, self._ledger.position
@@ -102,10 +119,17 @@ class History:
         return (record_of(row, self._ledger) for row in rows)
 
     def turns(self) -> Iterator[Record]:
+        """Yields the record of each turn, oldest first."""
         return (record for record in self.records() if record.turn is not None)
 
     def view(self, *, turn: int | None = None, reader: str | None = None) -> View:
-        """The board just after a turn, or now; and as the actor `reader` sees it, or whole."""
+        """Returns the board as it was just after a turn, or as it is now.
+
+        With `reader`, it is the board as that actor sees it.
+
+        Raises:
+            BadInput: if there is no such turn or actor.
+        """
         ledger = self._ledger
         if turn is not None:
             ledger, row = self._before(turn)
@@ -115,7 +139,11 @@ class History:
         return view_of(ledger, one_of(reader, ledger.seating.seats, "actor"))
 
     def seen(self, turn: int) -> View:
-        """The board as the actor saw it when this turn began."""
+        """Returns the board as the actor saw it when this turn began.
+
+        Raises:
+            BadInput: if there is no such turn.
+        """
         ledger, row = self._before(turn)
         body = parse(row)
         ledger.advance(body.time)
@@ -158,6 +186,7 @@ class History:
         return self._store.read(position - 1, 1)[0][2] if position > 0 else GENESIS
 
     def close(self) -> None:
+        """Closes the journal, as leaving the `with` block does."""
         self._store.close()
 
     def __enter__(self) -> Self:
@@ -168,7 +197,13 @@ class History:
 
 
 def read_journal(journal: Place, *, types: Types = ()) -> History:
-    """Open a journal for reading. Values of other classes than `types` read as `Raw`."""
+    """Opens a journal for reading, with no lock and no team code.
+
+    A value whose class is not in `types` reads as `Raw`.
+
+    Raises:
+        JournalError: if there is no journal there, or it cannot be read.
+    """
     kinds, store = Kinds(types), open_store(journal)
     try:
         return History(store, kinds)

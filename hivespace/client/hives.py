@@ -44,6 +44,12 @@ _TIDY = 5.0
 
 
 class HivesOptions(TypedDict, total=False):
+    """These are the keyword arguments of `open_hives`.
+
+    `deps`, `seed`, `setup`, `executor`, `sync_every_turn` and `trace` are as in `HiveOptions`. All
+    the hives share the `deps` and the executor.
+    """
+
     deps: Any
     seed: int | None
     setup: Callable[[Setup], object] | None
@@ -51,32 +57,53 @@ class HivesOptions(TypedDict, total=False):
     sync_every_turn: bool
     trace: Any
     on_change: Literal["refuse", "continue"]
-    """Default: `continue`. Like those above, it is given to each hive as `open_hive` takes it."""
+    """This is as in `HiveOptions`, except that the default is `continue`."""
     max_work: int
-    """How many pieces of work may run at once in this process; half as many in one hive."""
+    """How many pieces of work may run at once in this process. Default: 256.
+
+    One hive may have half of them, and hives take turns at those that come free.
+    """
     max_open: int
-    """Above this many, the hives that have rested longest are closed. Default: 200."""
-    idle: float
-    """Seconds at rest after which a hive is closed. Default: 30."""
+    """Above this many open hives, those that have rested longest are closed. Default: 200."""
+    close_after: float
+    """The seconds at rest after which a hive is closed. Default: 30.
+
+    A hive stays open while a caller in this process waits on it.
+    """
     delete_after: float | None
-    """Seconds after its last record at which a finished hive is deleted. Default: never."""
+    """The seconds after its last record at which a finished hive is deleted. Default: never."""
     grace: float
-    """Seconds that running work is given to finish, on the way out. Default: 0."""
+    """The seconds that running work has to finish, on the way out. Default: 0.
+
+    Work that is cut off runs again at the next start.
+    """
     max_turns: int | None
-    """Like the next two, it counts from a hive's last rest or request. Default: 100,000."""
+    """The most turns that a hive may take since its last rest or request. Default: 100,000.
+
+    The hive then stops until its next request.
+    """
     max_tokens: int | None
+    """The most tokens that a hive may spend since its last rest or request."""
     max_cost: float | None
+    """The most US dollars that a hive may spend since its last rest or request."""
     max_total_turns: int | None
-    """Like the next two, it counts over each hive's whole life."""
+    """The most turns in a hive's whole life."""
     max_total_tokens: int | None
+    """The most tokens in a hive's whole life."""
     max_total_cost: float | None
+    """The most US dollars in a hive's whole life."""
 
 
 class Hives:
-    """Made by `open_hives`. Its methods belong to the event loop that opened it.
+    """Reaches one team's hives by name. `open_hives` makes one, for use in the same event loop.
 
-    `ask`, `ask_stream`, `post` and `create` make a hive that is not there. The others raise
-    `NoSuchHive`.
+    A name is any text of up to 200 characters that is not blank. `ask`, `ask_stream`, `post` and
+    `create` make the hive if it is not there. A method that `Hive` has too raises what it raises
+    there.
+
+    Raises:
+        NoSuchHive: from the other methods that act on a hive, if it is not there.
+        BadInput: if the name is blank or too long.
     """
 
     def __init__(self, host: Host, catalog: Catalog, team: Plan) -> None:
@@ -118,7 +145,7 @@ class Hives:
         author: str = OPERATOR,
         **options: Unpack[PostOptions],
     ) -> Entry[Any]:
-        """Post a value in a hive and give the team's answer to it, or raise `Refused`."""
+        """Posts a value in the named hive and returns the team's answer, as `Hive.ask` does."""
         request = Request(expect, False, None, value, author, self._access.keyed(options))
         return await Updates(MovingFeed(self._access, name, request).start, timeout)._answer()
 
@@ -132,7 +159,7 @@ class Hives:
         author: str = OPERATOR,
         **options: Unpack[PostOptions],
     ) -> Updates:
-        """Like `ask`, with an `Update` for each piece of text and each request for approval."""
+        """Asks the named hive and streams its answer, as `Hive.ask_stream` does."""
         request = Request(expect, True, None, value, author, self._access.keyed(options))
         return Updates(MovingFeed(self._access, name, request).start, timeout)
 
@@ -144,18 +171,18 @@ class Hives:
         expect: type | str | None = None,
         timeout: float | None = None,
     ) -> Updates:
-        """Like `ask_stream`, for an entry that is on the board already."""
+        """Streams the answer to a question that is on the board, as `Hive.follow` does."""
         request = Request(expect, True, seq_of(entry))
         return Updates(MovingFeed(self._access, name, request).start, timeout)
 
     async def create(self, name: str) -> None:
-        """Make a hive and start its team, unless it exists."""
+        """Makes a hive and starts its team, unless the hive exists."""
         await self._access.do(name, lambda _: anyio.lowlevel.checkpoint(), create=True)
 
     async def post(
         self, name: str, value: T, *, author: str = OPERATOR, **options: Unpack[PostOptions]
     ) -> Entry[T]:
-        """Put a value on a hive's board. When this returns, it is in the journal."""
+        """Puts a value on the named hive's board, as `Hive.post` does."""
         keyed = self._access.keyed(options)
         return await self._access.do(
             name, lambda hive: hive.post(value, author=author, **keyed), create=True
@@ -164,12 +191,14 @@ class Hives:
     async def approve(
         self, name: str, action: Ref, answer: Approval | bool = True, *, by: str = OPERATOR
     ) -> Entry[Approval]:
+        """Answers a proposal in the named hive, as `Hive.approve` does."""
         return await self._access.do(name, lambda hive: hive.approve(action, answer, by=by))
 
     async def cancel(self, name: str, entry: Ref, *, reason: str = "", by: str = OPERATOR) -> bool:
-        """Withdraw an entry. For a person's question, also stop all that is under way for it.
+        """Withdraws an entry, as `Hive.cancel` does.
 
-        False if there was nothing to stop.
+        For a person's question it also stops all that is under way for it, handoffs included. It
+        returns false if there was nothing to stop.
         """
 
         async def cancel(hive: Target) -> bool:
@@ -187,41 +216,50 @@ class Hives:
     async def retry(
         self, name: str, *entries: Ref, failed: bool = False, by: str = OPERATOR
     ) -> builtins.list[int]:
+        """Gives failed or cancelled entries fresh attempts, as `Hive.retry` does."""
         return await self._access.do(name, lambda hive: hive.retry(*entries, failed=failed, by=by))
 
     async def prioritize(
         self, name: str, entry: Ref, priority: float, *, by: str = OPERATOR
     ) -> bool:
+        """Changes an entry's priority, as `Hive.prioritize` does."""
         return await self._access.do(name, lambda hive: hive.prioritize(entry, priority, by=by))
 
     async def pause(self, name: str, actor: str, *, by: str = OPERATOR) -> bool:
+        """Gives an actor of the named hive no new activations, as `Hive.pause` does."""
         return await self._access.do(name, lambda hive: hive.pause(actor, by=by))
 
     async def unpause(self, name: str, actor: str, *, by: str = OPERATOR) -> bool:
+        """Lets a paused actor have activations again, as `Hive.unpause` does."""
         return await self._access.do(name, lambda hive: hive.unpause(actor, by=by))
 
     async def restart(
         self, name: str, activation: int, *, repeat_work: bool = False, by: str = OPERATOR
     ) -> bool:
+        """Starts one activation afresh, as `Hive.restart` does."""
         return await self._access.do(
             name, lambda hive: hive.restart(activation, repeat_work=repeat_work, by=by)
         )
 
     async def retire(self, name: str, actor: str) -> None:
+        """Gives an actor of the named hive no more activations, as `Hive.retire` does."""
         await self._access.do(name, lambda hive: hive._operate("retire", actor))
 
     async def read(self, name: str, function: Callable[[History], T]) -> T:
-        """Call a function on a thread, with a hive's journal as it now stands. It wakes nothing."""
+        """Calls `function` on a thread with the hive's `History`, and returns its result.
+
+        It does not wake a closed hive.
+        """
         return await self._watching(name, lambda hive: self._read(hive, function))
 
     async def changed(self, name: str, after: int) -> int:
-        """Wait until a hive has a record later than this position, and give its latest."""
+        """Waits for a record later than the position `after`, as `Hive.changed` does."""
 
         async def change(hive: Target) -> int | None:
             if not isinstance(hive, Hive):
                 return await hive.changed(after)
             while hive._session.stored <= after and not hive._left:
-                await hive.changed()
+                await hive._news()
             return None if hive._left else hive._session.stored
 
         while (position := await self._watching(name, change)) is None:
@@ -230,7 +268,13 @@ class Hives:
 
     @contextlib.asynccontextmanager
     async def connect(self, name: str, *, create: bool = False) -> AsyncIterator[Remote]:
-        """An ordinary `Remote`, for `join`. It blocks, so call it from a thread."""
+        """Opens a `Remote` on the named hive, for agents that `join`.
+
+        The remote's methods block, so call them from a thread.
+
+        Raises:
+            NoSuchHive: if the hive is not there, unless `create` is set.
+        """
         access = self._access
         await access.do(name, lambda _: anyio.lowlevel.checkpoint(), create)
         remote = await to_thread.run_sync(access.connect, name, limiter=access.threads)
@@ -242,7 +286,10 @@ class Hives:
             await close_in_thread(remote.close)
 
     def journal(self, name: str) -> str:
-        """A hive's place, for `read_journal` and the commands. A URL keeps its password."""
+        """Returns the named hive's journal, for `read_journal`, `replay` and the commands.
+
+        A URL keeps its password, so do not show it.
+        """
         return self._catalog.journal(checked_hive(name))
 
     async def list(
@@ -253,16 +300,16 @@ class Hives:
         after: str | None = None,
         limit: int | None = None,
     ) -> builtins.list[HiveInfo]:
-        """The hives in order of name. `after` is the last name of the page before."""
+        """Returns the hives in order of name, as `list_hives` does."""
         hives, threads = self._listing.hives, self._access.threads
         return await to_thread.run_sync(hives, state, prefix, after, limit, limiter=threads)
 
     async def approvals(self) -> builtins.list[tuple[str, Entry[Proposal]]]:
-        """Each action that waits for a person, with the name of its hive."""
+        """Returns each proposal that waits for a person, with the name of its hive."""
         return await to_thread.run_sync(self._listing.approvals, limiter=self._access.threads)
 
     async def delete(self, name: str) -> bool:
-        """Stop a hive and delete all that it holds. False if there was none."""
+        """Stops a hive and deletes all that it holds. It returns false if there was none."""
         deleted = await self._host.delete(name := self._access.checked(name))
         self._access.forget(name)
         await self._access.tidy()
@@ -308,10 +355,15 @@ def _to_cancel(history: History, seq: int, done: set[int]) -> list[int]:
 async def open_hives(
     team: Plan, place: Place, **options: Unpack[HivesOptions]
 ) -> AsyncIterator[Hives]:
-    """Serve a team's hives, which are kept in a folder or at a postgresql:// URL.
+    """Serves one team's hives, which are kept in a folder or at a `postgresql://` URL.
 
-    A hive is opened when it is asked for, or has a timer due or work unfinished, and is closed
-    when it has been at rest for a while.
+    A hive is opened when it is asked for, has a timer due or has work unfinished. It is closed when
+    it has been at rest for a while.
+
+    Raises:
+        BadInput: if an option cannot be used.
+        JournalLocked: if another process serves the folder.
+        JournalError: if the folder or the database cannot be reached.
     """
     if not isinstance(team, Plan):
         raise BadInput(f"open_hives takes a Team first, not {team!r:.80}")
@@ -355,6 +407,6 @@ def _settings(team: Plan, options: HivesOptions) -> Settings:
         running,
         whole(options.get("max_work", MAX_WORK), "max_work", 1),
         whole(options.get("max_open", 200), "max_open", 1),
-        micros(options.get("idle", 30), "idle") / 1e6,
+        micros(options.get("close_after", 30), "close_after") / 1e6,
         None if age is None else micros(age, "delete_after") / 1e6,
     )

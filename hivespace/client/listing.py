@@ -77,18 +77,38 @@ def list_hives(
     after: str | None = None,
     limit: int | None = None,
 ) -> list[HiveInfo]:
-    """The hives in a folder or a database, in order of name, whether or not they are served."""
+    """Returns the hives in a folder or a database in order of name, served or not.
+
+    Args:
+        state: Keeps only the hives whose `HiveState` has this name.
+        prefix: Keeps only the hives whose names begin with this.
+        after: The last name of the page before.
+        limit: The most hives to return.
+
+    Raises:
+        JournalError: if the folder or the database cannot be read.
+    """
     with contextlib.closing(open_catalog(place)) as catalog:
         return Listing(catalog, Kinds(())).hives(state, prefix, after, limit)
 
 
 def list_approvals(place: Place, *, types: Types = ()) -> list[tuple[str, Entry[Proposal]]]:
-    """Each action that waits for a person in any of the hives, with the name of its hive."""
+    """Returns each proposal that waits for a person in any of the hives, with its hive's name.
+
+    Raises:
+        JournalError: if the folder or the database cannot be read.
+    """
     with contextlib.closing(open_catalog(place)) as catalog:
         return Listing(catalog, Kinds(types)).approvals()
 
 
 def delete_hive(place: Place, name: str) -> bool:
-    """Delete a hive and all that it holds, even while it runs. False if there was none."""
+    """Deletes a hive and all that it holds, even while it runs.
+
+    It returns false if there was no such hive.
+
+    Raises:
+        JournalError: if the folder or the database cannot be written.
+    """
     with contextlib.closing(open_catalog(place)) as catalog:
         return catalog.delete(checked_hive(name))

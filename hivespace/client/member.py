@@ -20,14 +20,27 @@ T_co = TypeVar("T_co", covariant=True)
 
 @attrs.frozen
 class Lease(Generic[T_co]):
-    """A claim held from another process. A later claim on the entry has a higher fence."""
+    """A lease is a claim on an `entry` that is held from another process.
+
+    A later claim on the same entry has a higher `fence`.
+    """
 
     entry: Entry[T_co]
     fence: int
 
 
 class Member:
-    """Made by `Remote.join`. A call that repeats a `request` id gives the first one's result."""
+    """A member is an agent in another process. `Remote.join` makes one.
+
+    Each method that writes takes `request`, an id of your choice. A call that repeats the id
+    returns the first call's result.
+
+    Raises:
+        Conflict: if a `request` id was used for a different request.
+    """
+
+    name: str
+    """The name under which it joined."""
 
     def __init__(self, remote: Requester, name: str) -> None:
         self._remote = remote
@@ -41,6 +54,11 @@ class Member:
     def post(
         self, value: T, *, request: str | None = None, **options: Unpack[PostOptions]
     ) -> Entry[T]:
+        """Puts a value on the board at the member's desk, and returns its entry.
+
+        Raises:
+            BadInput: as `Hive.post` does.
+        """
         remote = self._remote
         return self._entry(
             self._ask("post", request, remote._value(value), remote._options(options))
@@ -49,7 +67,14 @@ class Member:
     def claim(
         self, pattern: Like[V], *, lease: float = 60, request: str | None = None
     ) -> Lease[V] | None:
-        """Take the best claimable match for `lease` seconds. None if there is none."""
+        """Claims the best open match for `lease` seconds, or returns `None` if there is none.
+
+        A claim that finds nothing writes nothing, so a member may poll.
+
+        Raises:
+            BadInput: if the pattern has a `where`, or fixes anything but strings, numbers and
+                `None`.
+        """
         (p,) = self.board._patterns(pattern_of(pattern))
         if p.tests or p.checks or not SCALARS.issuperset(map(type, p.values)):
             raise BadInput("a claim from another process can fix only strings, numbers and None")
@@ -60,7 +85,11 @@ class Member:
         return None if got is None else Lease(self._entry(got[0]), got[1])
 
     def renew(self, held: Lease[Any], *, lease: float = 60, request: str | None = None) -> None:
-        """Keep the claim for `lease` seconds from now."""
+        """Keeps the claim for `lease` seconds from now.
+
+        Raises:
+            ClaimError: if the member no longer holds the claim.
+        """
         self._ask("renew", request, held.entry.seq, held.fence, lease)
 
     def complete(
@@ -71,7 +100,11 @@ class Member:
         request: str | None = None,
         **options: Unpack[PostOptions],
     ) -> Entry[Any] | None:
-        """Consume the entry and post `result` as the reply to it, together or not at all."""
+        """Consumes the entry and posts `result` as the reply to it, together or not at all.
+
+        Raises:
+            ClaimError: if the member no longer holds the claim.
+        """
         remote = self._remote
         value = None if result is None else remote._value(result)
         seq = self._ask(
@@ -80,11 +113,19 @@ class Member:
         return None if seq is None else self._entry(seq)
 
     def release(self, held: Lease[Any], *, request: str | None = None) -> None:
-        """Hand the claim back. No attempt is counted."""
+        """Hands the claim back, and costs no attempt.
+
+        Raises:
+            ClaimError: if the member no longer holds the claim.
+        """
         self._ask("release", request, held.entry.seq, held.fence)
 
     def fail(self, held: Lease[Any], reason: str, *, request: str | None = None) -> None:
-        """Fail the entry for good, and its dependants with it."""
+        """Fails the entry for good, and its dependants with it.
+
+        Raises:
+            ClaimError: if the member no longer holds the claim.
+        """
         self._ask("fail", request, held.entry.seq, held.fence, str(reason))
 
     def refer(
@@ -96,14 +137,23 @@ class Member:
         request: str | None = None,
         **options: Unpack[QuestionOptions],
     ) -> Entry[T]:
-        """Post a question on a desk, and give its entry, for `answer` and `withdraw`."""
+        """Posts a question on a desk, and returns its entry for `answer` and `withdraw`.
+
+        Raises:
+            BadInput: if there is no such desk, or the question cannot be stored.
+        """
         remote = self._remote
         kind = remote._kinds.learn(expect) if isinstance(expect, type) else expect
         value, checked = remote._value(question), remote._options(cast(PostOptions, options))
         return self._entry(self._ask("refer", request, desk, value, kind, checked))
 
     def answer(self, question: Ref) -> Entry[Any] | None:
-        """The answer as of the last refresh: None if it has yet to come. Raises `Refused`."""
+        """Returns the answer as of the remote's last refresh, or `None` if it has yet to come.
+
+        Raises:
+            Refused: if no answer can come.
+            BadInput: if this member did not refer that question.
+        """
         ledger, seq = self._remote._ledger, seq_of(question)
         with ledger.guard:
             waiting, answer = seq in ledger.waits.referrals, ledger.waits.answers.get(seq)
@@ -114,7 +164,7 @@ class Member:
         return self._entry(answer.seqs[0]) if answer else None
 
     def withdraw(self, question: Ref, *, request: str | None = None) -> None:
-        """Stop waiting for an answer, and call off the activation that is working on it."""
+        """Stops waiting for an answer, and calls off the activation that is working on it."""
         self._ask("withdraw", request, seq_of(question))
 
     def _ask(self, verb: str, request: str | None, *arguments: Any) -> Any:

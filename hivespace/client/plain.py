@@ -16,7 +16,13 @@ _OUTCOME = ("ok", "reason", "detail", "turns", "elapsed", "tokens", "cost", "dig
 
 
 def to_json(thing: Entry[Any] | Record | Outcome | Update | HiveState | HiveInfo) -> dict[str, Any]:
-    """What the commands print with `--json`. An entry's value is under `data`, with no class."""
+    """Returns the thing as JSON data, as the commands print it with `--json`.
+
+    An entry's value is under the key `data`.
+
+    Raises:
+        BadInput: if it is given anything else.
+    """
     match thing:
         case Entry():
             return entry_data(thing)

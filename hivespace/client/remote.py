@@ -25,10 +25,21 @@ T = TypeVar("T")
 
 
 class Remote(Requester):
-    """Made by `connect`. A call returns once its request is in the journal. Any thread may call."""
+    """A remote writes to a hive from another process. `connect` makes one, for any thread to use.
+
+    A method returns once its request is in the journal.
+
+    Raises:
+        BadInput: where the `Hive` method of the same name does.
+        Conflict: where the `Hive` method of the same name does.
+        JournalError: from any method that writes, if the hive's writer does not answer in time.
+    """
 
     def post(self, value: T, *, author: str = OPERATOR, **options: Unpack[PostOptions]) -> Entry[T]:
-        """Put a value on the board. Without its class, post `Raw(kind, data)`."""
+        """Puts a value on the board, as `Hive.post` does.
+
+        If you lack the value's class, post `Raw(kind, data)`.
+        """
         seq = self._ask(["post", author, self._value(value), self._options(options)])
         return self._entry(seq)
 
@@ -41,9 +52,12 @@ class Remote(Requester):
         author: str = OPERATOR,
         **options: Unpack[PostOptions],
     ) -> Entry[Any]:
-        """Post a value and give the team's answer to it, or raise `Refused`.
+        """Posts a value and returns the team's answer, as `Hive.ask` does.
 
-        A repeated `key` gives the same answer. If no team is running, it waits for one.
+        If no team is running, it waits for one.
+
+        Raises:
+            Refused: if there is no answer, or `timeout` passed first.
         """
         kind, seconds = kind_expected(self._ledger, expect), seconds_allowed(timeout)
         question = self.post(value, author=author, **options)
@@ -60,14 +74,22 @@ class Remote(Requester):
         author: str = OPERATOR,
         **options: Unpack[PostOptions],
     ) -> Iterator[Update]:
-        """Like `ask`, with an `Update` for each piece of text and each request for approval."""
+        """Asks as `ask` does, and yields an `Update` for each thing that happens on the way.
+
+        Raises:
+            Refused: from the loop, if there is no answer.
+        """
         kind, seconds = kind_expected(self._ledger, expect), seconds_allowed(timeout)
         return self._updates(self.post(value, author=author, **options).seq, kind, seconds)
 
     def follow(
         self, entry: Ref, *, expect: type | str | None = None, timeout: float | None = None
     ) -> Iterator[Update]:
-        """Like `ask_stream`, for an entry that is on the board already."""
+        """Streams as `ask_stream` does, for a question that is on the board already.
+
+        Raises:
+            Refused: from the loop, if there is no answer.
+        """
         self.refresh()
         return self._updates(seq_of(entry), expect, seconds_allowed(timeout))
 
@@ -91,51 +113,58 @@ class Remote(Requester):
     def approve(
         self, action: Ref, answer: Approval | bool = True, *, by: str = OPERATOR
     ) -> Entry[Approval]:
-        """Answer one of `board.approvals()`, as the person `by`."""
+        """Answers one of `board.approvals()`, as `Hive.approve` does."""
         value = self._value(Approval(answer) if isinstance(answer, bool) else answer)
         seq = self._ask(["approve", by, seq_of(action), value])
         return self._entry(seq)
 
     def cancel(self, entry: Ref, *, reason: str = "", by: str = OPERATOR) -> bool:
-        """Withdraw an entry with its dependants, and stop its work. False if it had ended."""
+        """Withdraws an entry and its dependants, as `Hive.cancel` does."""
         return bool(self._operate("cancel", by, seq_of(entry), reason))
 
     def retry(self, *entries: Ref, failed: bool = False, by: str = OPERATOR) -> list[int]:
-        """Give failed or cancelled entries another life, with the dependants that fell with them.
-
-        `failed` adds all that has failed. It gives the numbers of the entries that came back.
-        """
+        """Gives failed or cancelled entries fresh attempts, as `Hive.retry` does."""
         return list(self._operate("retry", by, list(map(seq_of, entries)), failed))
 
     def prioritize(self, entry: Ref, priority: float, *, by: str = OPERATOR) -> bool:
-        """Change an entry's priority. False if it has that one already, or has ended."""
+        """Changes an entry's priority, as `Hive.prioritize` does."""
         return bool(self._operate("prioritize", by, seq_of(entry), finite(priority, "a priority")))
 
     def pause(self, actor: str, *, by: str = OPERATOR) -> bool:
-        """Give an actor no new activations. Those in flight finish. False if it was paused."""
+        """Gives an actor no new activations, as `Hive.pause` does."""
         return bool(self._operate("pause", by, actor))
 
     def unpause(self, actor: str, *, by: str = OPERATOR) -> bool:
+        """Lets a paused actor have activations again, as `Hive.unpause` does."""
         return bool(self._operate("unpause", by, actor))
 
     def restart(self, activation: int, *, repeat_work: bool = False, by: str = OPERATOR) -> bool:
-        """Start one activation afresh. False if it has ended.
-
-        If it has recorded work, that is listed in a `Conflict`, unless you pass `repeat_work`.
-        """
+        """Starts one activation afresh, as `Hive.restart` does."""
         return bool(self._operate("restart", by, activation, repeat_work))
 
     def _operate(self, verb: str, *arguments: Any) -> Any:
         return self._ask([verb, *arguments])
 
     def join(self, name: str, *, desk: str = GENERAL, max_attempts: int = 3) -> Member:
-        """Sit down at a desk as an agent, to claim and to refer."""
+        """Takes a seat at a desk as an agent, and returns a `Member` that can claim and refer.
+
+        Raises:
+            BadInput: if there is no such desk, or the name is one of the team's actors.
+        """
         self._ask(["join", name, desk, max_attempts])
         return Member(self, name)
 
 
 def connect(journal: Place, *, types: Types = (), timeout: float = 60) -> Remote:
-    """Reach a hive through its journal. `timeout` bounds the wait for a busy writer."""
+    """Reaches a hive from another process, through its journal, whether or not it is running.
+
+    Args:
+        types: The value classes to read. A value of any other class reads as `Raw`.
+        timeout: The seconds that each request may wait for a busy writer.
+
+    Raises:
+        JournalError: if there is no journal there, or it cannot be read.
+    """
     kinds, store = Kinds(types), open_store(journal)
     try:
         return Remote(store, kinds, timeout)

@@ -12,7 +12,11 @@ from hivespace.handlers.view import Ref, seq_of
 def why(
     history: History, *, turn: int | None = None, actor: str | None = None, entry: Ref | None = None
 ) -> Explanation:
-    """Why a turn went to its actor, why an actor ran as it did, or what became of an entry."""
+    """Explains why a turn went to its actor, why an actor ran or not, or what became of an entry.
+
+    Raises:
+        BadInput: unless exactly one of the three is given, and it exists.
+    """
     with history._gate:
         if turn is not None and actor is None and entry is None:
             return why_turn(history, turn)

@@ -29,35 +29,55 @@ class CommonOptions(TypedDict, total=False):
     """The options that have no bearing on the type of the handler's entry."""
 
     name: str
-    """Default: the function's or class's name."""
+    """Its name, which is unique in the team. Default: the function's or class's name."""
     desk: str
-    """Default: `general`."""
+    """The desk at which it sits. Default: `general`."""
     start: bool
-    """Activate each copy once when the run begins, as `handler(turn)`."""
+    """Whether to run each copy once when the hive begins, as `handler(turn)`.
+
+    A handler that needs an entry gets `None`.
+    """
     own: bool
-    """Observe its own posts too."""
+    """Whether it observes its own posts too. Default: no."""
     bid: Bidder | None
+    """A function of a view and an entry, which returns a number or a `Bid`.
+
+    `None` or `False` declines the entry. Default: the entry's priority.
+    """
     copies: int
+    """How many of its activations may be in flight at once. Default: 1."""
     lease: float | None
-    """Seconds that any one `work` or `sleep` may take before its claims are freed."""
+    """The seconds that one `work` or `sleep` may take before the attempt fails. Default: none."""
     max_attempts: int
+    """How many failures and lost leases make an entry fail for good. Default: 3."""
     backoff: Sequence[float] | None
-    """The first and the longest wait between attempts, in seconds. It doubles, with jitter."""
+    """The first and the longest wait between attempts, in seconds. Default: none.
+
+    The wait doubles, with jitter, and holds no copy and no lease.
+    """
     rate: Sequence[float] | None
-    """A count and seconds: at most so many activations start in any such window."""
+    """A count and a number of seconds. At most so many activations start in any such window."""
     every: float | str | tuple[str, str] | None
-    """Seconds, or a cron expression and a time zone: one activation a tick, as `handler(turn)`."""
+    """Seconds, or a cron expression and a time zone, as in `"0 9 * * MON Europe/Berlin"`.
+
+    Each tick runs `handler(turn)`, with attempts of its own.
+    """
     executor: "Executor | str | None"
-    """Where its plain `work` functions run."""
+    """Where its plain work functions run. Default: the hive's `executor`."""
 
 
 class ActorOptions(CommonOptions, total=False):
+    """These are the keyword arguments of `Team.actor`, `Team.add` and `Hive.add`."""
+
     observes: Any
-    """A pattern, or a list of them: one activation for each matching entry."""
+    """A pattern, or a list of them. The handler runs once for each matching entry."""
     claims: Any
-    """A pattern, or a list of them: an activation, with the claim, while one is claimable."""
+    """A pattern, or a list of them. The handler runs holding the claim on a matching entry.
+
+    Returning consumes the entry. If `observes` matches an open entry too, it is claimed.
+    """
     batch: bool
-    """Observe all unseen entries in one activation, as a list."""
+    """Whether to observe all unseen matches in one activation, as a list. Default: no."""
 
 
 @attrs.frozen(eq=False)

@@ -9,7 +9,12 @@ from hivespace.values.entry import Entry
 
 @attrs.frozen
 class Bid:
-    """A bid for the floor. A `bid` function gives the first two fields; a policy gets all four."""
+    """A bid asks for the floor.
+
+    A `bid` function gives the `score`, and perhaps a `reason` for `hivespace why` to show. In the
+    bids that a policy gets, the runtime has filled in the `actor` and the `entry`, which is `None`
+    for a start.
+    """
 
     score: float
     reason: str = ""

@@ -37,27 +37,38 @@ class QuestionOptions(TypedDict, total=False):
     """Those options of a post that a referral's question takes too."""
 
     level: str | None
-    """Default: the lowest."""
+    """The entry's level. Default: the lowest."""
     cites: Iterable[Ref] | Ref
-    """What it rests on, beside the entry that woke the actor."""
+    """The entries that it rests on. The entry that woke the actor is cited anyway."""
     parent: Ref | None
+    """The entry that it replies to."""
     audience: Iterable[str] | None
-    """The only actors, beside its author, that may read or claim it."""
+    """The only actors, beside its author, that may read or claim it. People see everything."""
     credibility: float
+    """A number for your own policies to weigh. Default: 1."""
     priority: float
+    """An entry with a higher priority is claimed first. Default: 0."""
     supersedes: Ref | None
-    """Replace an entry, or raise `Conflict` if it has been replaced already."""
+    """An entry to mark as replaced by this one. If another has replaced it, that is a `Conflict`.
+
+    The old entry can still be claimed, unless you cancel it.
+    """
 
 
 class PostOptions(QuestionOptions, total=False):
+    """These are the keyword arguments of `post`, `reply`, `ask` and the like."""
+
     desk: str | None
-    """Default: the actor's desk, or `general` from outside."""
+    """The entry's desk. Default: the actor's desk, or `general` from outside."""
     after: Iterable[Ref] | Ref
-    """It can be claimed once all of these are consumed."""
+    """The entries that must be consumed before this one can be claimed."""
     key: str | None
-    """Unique on its desk for ever: a repeat posts nothing and returns the first entry."""
+    """A name that is unique on its desk for ever.
+
+    Posting under it again posts nothing, and returns the first entry.
+    """
     delay: float | None
-    """Seconds until it can be claimed. Observers see it at once."""
+    """The seconds until it can be claimed. Observers see it at once."""
 
 
 class Draft(View):
@@ -107,23 +118,47 @@ class Draft(View):
         return self._changes
 
     def post(self, value: T, **options: Unpack[PostOptions]) -> Entry[T]:
-        """Put a value on the board, and return its entry."""
+        """Puts a value on the board, and returns its entry.
+
+        Raises:
+            BadInput: if the value cannot be stored, or an option names something that does not
+                exist.
+            Conflict: if the entry in `supersedes` has been replaced already.
+        """
         return self._post(self._ledger.board.kinds.pack(value, self._repeatable), options)
 
     def reply(self, question: Ref, value: T, **options: Unpack[PostOptions]) -> Entry[T]:
-        """Post an answer to `question`. If it is a referral that you hold, the asker gets it."""
+        """Posts an answer to `question`, and returns its entry.
+
+        If the question is a referral that this activation holds, the asker gets the answer.
+
+        Raises:
+            BadInput: as `post` does, or if the asker expects another class.
+        """
         return self._reply(question, self._pack(value), options)
 
     def release(self, entry: Ref) -> None:
-        """Hand a claim back. No attempt is counted."""
+        """Hands a claim back, and costs no attempt.
+
+        Raises:
+            ClaimError: if this activation does not hold the entry.
+        """
         self._let_go(OPEN, Released(seq_of(entry)))
 
     def consume(self, entry: Ref) -> None:
-        """Finish a claimed entry with this turn, without waiting for the handler to return."""
+        """Finishes a claimed entry with this turn, without waiting for the handler to return.
+
+        Raises:
+            ClaimError: if this activation does not hold the entry.
+        """
         self._let_go(CONSUMED, Consumed(seq_of(entry)))
 
     def fail(self, entry: Ref, reason: str) -> None:
-        """Fail a claimed entry for good, and its dependants with it."""
+        """Fails a claimed entry for good, and its dependants with it.
+
+        Raises:
+            ClaimError: if this activation does not hold the entry.
+        """
         self._let_go(FAILED, Failed(seq_of(entry), str(reason)[: limits.MAX_KEY]))
 
     def _size(self) -> int:

@@ -24,9 +24,9 @@ def _names(names: Iterable[str] | None) -> tuple[str, ...] | None:
 
 @attrs.frozen
 class Hide:
-    """Hide from an activation's reads the entries later than `after` that other actors posted.
+    """Hides from an activation the entries later than `after` that other actors posted.
 
-    `authors` limits it to those names.
+    With `authors`, it hides only the entries of those authors.
     """
 
     after: int = attrs.field(converter=_number)

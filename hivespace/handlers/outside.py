@@ -51,7 +51,7 @@ class Approver(Outside):
 
 
 class Setup(View):
-    """The board of a new hive, before its first turn."""
+    """A setup function is given this view of a new hive's board, before the first turn."""
 
     __slots__ = ("_commit", "_draft", "deps")
 
@@ -68,7 +68,13 @@ class Setup(View):
         self.deps = deps
 
     def post(self, value: T, **options: Unpack[PostOptions]) -> Entry[T]:
-        """Put a value on the board, and return its entry."""
+        """Puts a value on the board, and returns its entry.
+
+        Raises:
+            BadInput: if the value cannot be stored, or an option names something that does not
+                exist.
+            Conflict: if the key belongs to another value.
+        """
         draft = self._draft
         entry = draft.post(value, **options)
         self._commit(draft._changes, draft._bytes)

@@ -21,10 +21,16 @@ KEEP: Any = _Keep()
 
 @attrs.frozen
 class Grant:
-    """Give the floor to a bid, or call on a seated actor that has a free copy.
+    """Gives the floor to a bidder, or calls on a seated actor that has a free copy.
 
-    `state` is the policy's next state and commits with the turn; left out, the state stays.
-    The handler reads `cue` as `turn.cue`. Both are journaled.
+    Args:
+        actor: One of the bids, or an actor's name.
+        entry: The entry to hand to an actor that is called on by name.
+        state: The policy's next state, which commits with the turn. It may be anything that work
+            may return. If it is left out, the state stays.
+        reason: What `hivespace why` should say of the choice.
+        cue: What the handler reads as `turn.cue`. It is journaled.
+        hide: The entries to keep from the activation.
     """
 
     actor: str | Bid
@@ -37,21 +43,27 @@ class Grant:
 
 @attrs.frozen
 class Wait:
-    """Grant nothing for now."""
+    """Grants nothing for now."""
 
 
 @attrs.frozen
 class Close:
-    """Grant nothing ever again. Activations in flight finish."""
+    """Grants nothing ever again, for this `reason`. Activations in flight finish."""
 
     reason: str
 
 
 class Policy(Protocol):
-    def decide(self, view: View, bids: Sequence[Bid], state: Any, /) -> Grant | Wait | Close:
-        """Pure and cheap: it is asked whenever its desk could take the floor, bids or none.
+    """A policy decides who gets the floor at a desk. Any object with this one method will do."""
 
-        `bids` has the best bid of each actor with a free copy: highest first, then the
-        longest-waiting actor, then the oldest entry. `state` starts as None.
+    def decide(self, view: View, bids: Sequence[Bid], state: Any, /) -> Grant | Wait | Close:
+        """Returns what the desk should do next. It must be pure, and should be quick.
+
+        It is asked whenever its desk could take the floor, even if there are no bids.
+
+        Args:
+            bids: The best bid of each actor that has a free copy. The highest comes first, then the
+                actor that has waited longest, then the oldest entry.
+            state: The `state` of the policy's latest grant, or `None` at first.
         """
         ...

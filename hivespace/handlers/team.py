@@ -70,13 +70,26 @@ class Plan:
     @overload
     def actor(self, /, **options: Unpack[ActorOptions]) -> Callable[[H], H]: ...
     def actor(self, handler: Any = None, /, **options: Any) -> Any:
-        """A decorator that adds a handler, or a class with `act` and perhaps `bid`."""
+        """Adds the function or class that it decorates as an actor, as `add` does.
+
+        Write `@team.actor(claims=Task)`, with any of `ActorOptions`.
+
+        Raises:
+            BadInput: as `add` does.
+        """
         if handler is not None:
             return self.add(handler, **options)
         return lambda handler: self.add(handler, **options)
 
     def add(self, handler: H, **options: Unpack[ActorOptions]) -> H:
-        """Add a handler, or an object with `act` and perhaps `bid`, as an actor."""
+        """Adds an actor, and returns `handler` unchanged.
+
+        The handler is a function, async or plain, that takes a `Turn` and the entry that woke it.
+        It may also be an object with such a method `act`, and perhaps a method `bid`.
+
+        Raises:
+            BadInput: if the name is taken, or an option cannot be used.
+        """
         actor = self._build(handler, options, self._kinds)
         if actor.name in self._actors and not _redefines(actor, self._actors[actor.name]):
             raise BadInput(f"two actors are named {actor.name!r}; give one another with name=")
@@ -84,19 +97,32 @@ class Plan:
         return handler
 
     def policy(self, desk: str, policy: Policy) -> None:
-        """Let `policy` decide who gets the floor at this desk."""
+        """Lets `policy` decide who gets the floor at this desk.
+
+        Raises:
+            BadInput: if there is no such desk, or the policy has no plain method `decide`.
+        """
         if isinstance(policy, type) or not callable(getattr(policy, "decide", None)):
             raise BadInput(f"a policy is an object with decide(view, bids, state), not {policy!r}")
         plain_function(policy.decide, "a policy's decide")
         self._policies[one_of(desk, self._desks, "desk")] = policy
 
     def setup(self, function: S) -> S:
-        """A decorator for a function that posts the team's input, once, when a journal is new."""
+        """Adds the function that it decorates, which posts the team's input when a journal is new.
+
+        The function is called once, with a `Setup`.
+        """
         self._setups.append(function)
         return function
 
     def types(self, *classes: type | Upgrade) -> None:
-        """Name value classes that no pattern does, so that a reopened journal can build them."""
+        """Names value classes that no pattern names, so that a reopened journal can build them.
+
+        Give an `Upgrade` in place of a class that has changed.
+
+        Raises:
+            BadInput: if a class cannot be a value, or another class has the same name.
+        """
         for cls in classes:
             self._kinds.learn(cls)
 

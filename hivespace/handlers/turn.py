@@ -58,9 +58,18 @@ else:
 
 
 class Turn(Draft, Generic[Deps]):
-    """An activation's hold on the hive. What it writes commits when it returns or awaits.
+    """A handler does everything through its turn. What it writes commits when it returns or awaits.
 
-    Annotate it as `Turn[YourDeps]` to have a type checker know `turn.deps`.
+    A turn sees its own uncommitted posts. Annotate it as `Turn[YourDeps]` to have a type checker
+    know `turn.deps`.
+
+    A method that returns a `Waitable` must be awaited, by itself or through `gather`. Awaiting
+    commits the turn so far and leaves the floor, and `timeout` counts from then.
+
+    Raises:
+        TurnError: from any method that writes or waits, if it is called from work or after the
+            handler has returned.
+        BadInput: from any method, if an argument cannot be used.
     """
 
     __slots__ = (
@@ -79,7 +88,7 @@ class Turn(Draft, Generic[Deps]):
     deps: Deps
     """What was given to `open_hive` as `deps=`. It is never journaled."""
     cue: Any
-    """What the desk's policy said with its grant; None by default."""
+    """What the desk's policy said with its grant, or `None`."""
 
     def __init__(
         self, ledger: Ledger, activation: Activation, deps: Deps, terms: Terms | None
@@ -111,21 +120,22 @@ class Turn(Draft, Generic[Deps]):
 
     @property
     def actor(self) -> str:
+        """The name of the actor that is running."""
         return self._author
 
     @property
     def copy(self) -> int:
-        """Which of the actor's copies this is, from 0."""
+        """Which of the actor's copies this is, counted from 0."""
         return self._activation.copy
 
     @property
     def attempt(self) -> int:
-        """1, or more on a retry."""
+        """Which attempt this is, counted from 1."""
         return self._activation.attempt
 
     @property
     def random(self) -> random.Random:
-        """This activation's dice, from the seed and the journal position at which it began."""
+        """A random generator for this activation, which gives the same numbers on a replay."""
         if self._dice is None:
             seed, position = self._ledger.settings["seed"], self._activation.positions[0]
             self._dice = random.Random(mix(seed, -position))
@@ -133,17 +143,23 @@ class Turn(Draft, Generic[Deps]):
 
     @property
     def work_id(self) -> str:
-        """An idempotency key for the next `work`: if it runs again after a crash, it is equal."""
+        """An idempotency key for the next `work`. It is equal after a crash, but not on a retry."""
         return f"{self._before[:12].hex()}-{self._made}"
 
     def claim(self, pattern: Like[V]) -> Entry[V] | None:
-        """Take the best claimable match now: highest priority, then oldest. None if none."""
+        """Claims the best open match now, and returns it, or `None` if there is none.
+
+        The best has the highest priority, and then is the oldest.
+
+        Raises:
+            BadInput: if the pattern names a desk at which the actor does not sit.
+        """
         if entry := self._best_claimable(pattern):
             self._move(entry.seq, CLAIMED, Claimed(entry.seq, self._activation.id))
         return entry
 
     def key(self, *parts: Any) -> str:
-        """An idempotency key that is equal after a crash and on a retry.
+        """Returns an idempotency key that is equal after a crash and on a retry.
 
         It is made from the hive, the actor, what woke it, and `parts`, which tell apart the side
         effects of one activation.
@@ -159,7 +175,10 @@ class Turn(Draft, Generic[Deps]):
         return f"turn {self._activation.id}"
 
     def patched(self, name: str) -> bool:
-        """True, except in an activation that had already passed this point under older code."""
+        """Returns true, except in an activation that had passed this point under older code.
+
+        Guard a new step with it, so that [a deploy parks nothing](../operating.md#patches).
+        """
         self._check_open()
         if self._patches is None:
             self._patches = {}
@@ -172,20 +191,34 @@ class Turn(Draft, Generic[Deps]):
         return self._patches[name]
 
     def cancel(self, entry: Ref, *, reason: str = "") -> bool:
-        """Withdraw an entry with its dependants, and end its activation. False if it had ended."""
+        """Cancels an entry and its dependants, as `Hive.cancel` does.
+
+        It returns false if the entry had already ended.
+
+        Raises:
+            BadInput: if the actor cannot see the entry.
+        """
         self._check_open()
         if change := cancellation(self, entry, self._author, reason):
             self._move(change.seq, WITHDRAWN, change)
         return change is not None
 
     def spend(self, *, tokens: int = 0, cost: float | Decimal = 0) -> None:
-        """Count tokens and US dollars against the budgets, even if this turn then fails."""
+        """Counts tokens and US dollars against the budgets, even if this turn then fails.
+
+        Raises:
+            BadInput: if an amount is negative or is not a number.
+        """
         self._check_open()
         money = billionths(cost, "cost") * (self._ledger.format > 1)
         self._changes.append(Spent(whole(tokens, "tokens", 0), money))
 
     def retire(self, actor: str | None = None) -> None:
-        """Give an actor, by default this one, no more activations. Those in flight finish."""
+        """Gives an actor, by default this one, no more activations. Those in flight finish.
+
+        Raises:
+            BadInput: if there is no such actor.
+        """
         self._check_open()
         name = one_of(actor or self._author, self._ledger.seating.seats, "actor")
         self._changes.append(Retired(name, "retired"))
@@ -213,9 +246,18 @@ class Turn(Draft, Generic[Deps]):
         timeout: float | None = None,
         duration: float = 0,
     ) -> Waitable[Any]:
-        """Run `fn(*args)` off the floor and journal its result.
+        """Runs `fn(*args)` off the floor, journals its result and returns that.
 
-        Raises `WorkFailed` or `TimeoutError`. `duration` is how long it takes in simulation.
+        An async function runs on the hive's event loop, and a plain one in a thread or on the
+        executor. To pass keywords, use `functools.partial`.
+
+        Args:
+            duration: How long the work takes in a simulation.
+
+        Raises:
+            WorkFailed: if the function raised, or returned something that cannot be stored.
+            TimeoutError: if `timeout` passed first.
+            TurnError: if `fn` cannot be called, as in `turn.work(fn(a))`.
         """
         if not callable(fn):
             if isinstance(fn, Coroutine):
@@ -226,20 +268,27 @@ class Turn(Draft, Generic[Deps]):
         return self._make("work", Call(fn, args), timeout, takes if simulated else None)
 
     def sleep(self, seconds: float, *, timeout: float | None = None) -> Waitable[None]:
-        """Waitable the floor for a while. `sleep(0)` commits and lets others have a turn."""
+        """Leaves the floor for a while. `sleep(0)` only commits, and lets others have a turn.
+
+        Raises:
+            TimeoutError: if `timeout` passed first.
+        """
         return self._make("sleep", Sleep(), timeout, micros(seconds, "a sleep"))
 
     def back_off(self, seconds: float, *, reason: str) -> Waitable[None]:
-        """Sleep for the sake of something outside, such as a service that is down.
+        """Sleeps for the sake of something outside, such as a service that is down.
 
-        No lease bounds it, and the log shows the reason.
+        Unlike `sleep`, it is not bounded by the actor's lease, and the log shows the reason.
         """
         return self._make(
             "back_off", BackOff(str(reason)[:MAX_KEY]), None, micros(seconds, "a wait")
         )
 
     def suspend(self, reason: str) -> Waitable[None]:
-        """Stop the run, at no cost in attempts. The handler goes on from here in the next run."""
+        """Stops the run as `suspended`. The handler goes on from here in the next run.
+
+        It costs no attempt. Use it for what only a person can mend, such as a wrong API key.
+        """
         return self._make("suspend", Suspend(str(reason)[:MAX_KEY]))
 
     @overload
@@ -270,9 +319,16 @@ class Turn(Draft, Generic[Deps]):
         timeout: float | None = None,
         **options: Unpack[QuestionOptions],
     ) -> Waitable[Entry[Any]]:
-        """Post a question on a desk and wait for its one answer, or raise `Refused`.
+        """Posts a question on a desk, waits for its one answer and returns the answer's entry.
 
-        `options` are those of `post`; `audience=` picks who may answer.
+        Args:
+            expect: The class that the answer must have.
+            options: Any of `PostOptions` but `desk`, `after`, `key` and `delay`. `audience` picks
+                who may answer.
+
+        Raises:
+            Refused: if no answer can come, for [one of these reasons](../teams.md#referrals).
+            BadInput: if the question cannot be stored, or has a `key` or an `after`.
         """
         if "after" in options or "key" in options:
             raise BadInput("a referral is asked now and anew, so it takes no `after` or `key`")
@@ -289,9 +345,16 @@ class Turn(Draft, Generic[Deps]):
         timeout: float | None = None,
         **options: Unpack[PostOptions],
     ) -> Waitable[Approval]:
-        """Propose `action`, and wait for a person, or for `approver` alone, to allow or deny it.
+        """Proposes an action, waits for a person to answer, and returns the `Approval`.
 
-        The answer is true only if it allows.
+        The approval is true only if it allows the action.
+
+        Args:
+            approver: The one person who may answer. By default anybody may.
+
+        Raises:
+            TimeoutError: if `timeout` passed first.
+            BadInput: if the action cannot be stored, or has a `key`.
         """
         if "key" in options:
             raise BadInput("an approval is asked anew each time, so it takes no `key`")
@@ -325,7 +388,13 @@ class Turn(Draft, Generic[Deps]):
         cites: Ref | None = None,
         timeout: float | None = None,
     ) -> Waitable[Entry[Any]]:
-        """The oldest match later than `since`, as soon as there is one."""
+        """Waits for a match that is later than the entry `since`, and returns the oldest.
+
+        With `cites`, only an entry that cites that one will do.
+
+        Raises:
+            TimeoutError: if `timeout` passed first.
+        """
         cited = None if cites is None else seq_of(cites)
         watch = Watch(self._patterns(pattern), False, seq_of(since), cited)
         return self._make("wait_observe", watch, timeout)
@@ -343,7 +412,15 @@ class Turn(Draft, Generic[Deps]):
         self, *patterns: Like[Any], timeout: float | None = None
     ) -> Waitable[tuple[Entry[Any], ...]]: ...
     def wait_claim(self, *patterns: Any, timeout: float | None = None) -> Waitable[Any]:
-        """Claim one entry for each pattern, all at once or none. First come, first served."""
+        """Waits until it can claim an entry for each pattern, and claims them all at once.
+
+        It returns the entry, or a tuple for several patterns. Waiters are served in order of
+        arrival.
+
+        Raises:
+            TimeoutError: if `timeout` passed first.
+            BadInput: if a pattern names a desk at which the actor does not sit.
+        """
         return self._make("wait_claim", Watch(tuple(self._claim_patterns(patterns)), True), timeout)
 
     @overload
@@ -360,10 +437,14 @@ class Turn(Draft, Generic[Deps]):
     def gather(
         self, *waits: Waitable[Any], return_exceptions: bool = False, timeout: float | None = None
     ) -> Waitable[list[Any]]:
-        """Waitable the floor once for all of `waits`, and get their results in argument order.
+        """Waits for all of `waits` at once, and returns their results in the same order.
 
-        When all have ended, the first exception among them is raised, unless you ask for them
-        as results. `timeout` bounds each.
+        When all have ended, the first exception among them is raised. With `return_exceptions` it
+        stands in the list instead. `timeout` bounds each wait.
+
+        Raises:
+            TurnError: if an argument does not come from a method of this turn, or was awaited
+                already.
         """
         limit = optional_micros(timeout, "timeout")
         for wait in waits:

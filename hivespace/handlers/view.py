@@ -36,23 +36,37 @@ _FEW = 16
 
 @attrs.frozen
 class Status:
-    """Where an entry stands."""
+    """Says where an entry stands."""
 
     state: State
+    """One of `blocked`, `open`, `claimed`, `consumed`, `failed` and `withdrawn`."""
     holder: str | None = None
     """The actor that holds it, or that consumed it."""
     fence: int | None = None
+    """While it is claimed, a number that is higher for each later claim."""
     attempts: int = 0
-    """How many holders failed at it."""
+    """How many attempts at it have failed."""
     reason: str | None = None
     """Why it failed or was withdrawn."""
     superseded_by: int | None = None
+    """The number of the entry that has replaced it."""
 
 
 class View:
-    """Reads. An actor's view covers its desk and `general`, and keeps to audiences."""
+    """A view reads the board. Bids, policies, `until` and checks get one, and any thread may use
+    it.
+
+    An actor's view covers its own desk and `general`, and keeps to audiences. A person's view sees
+    everything.
+
+    Raises:
+        BadInput: from any method, if a desk, level, state or pattern cannot be used.
+    """
 
     __slots__ = ("_desks", "_hide", "_ledger", "_reader", "desk")
+
+    desk: str
+    """The reader's own desk."""
 
     def __init__(self, ledger: Ledger, reader: str | None = None, desk: str = GENERAL) -> None:
         self._ledger = ledger
@@ -90,10 +104,13 @@ class View:
         since: Ref = 0,
         last: int | None = None,
     ) -> list[Entry[Any]]:
-        """The matching entries, oldest first. They stay on the board for everyone.
+        """Returns the matching entries, oldest first. They stay on the board for everyone.
 
-        `state` keeps those in one state, `cites` those that cite an entry, `since` those later
-        than an entry, and `last` the newest few.
+        Args:
+            state: Keeps only the entries in this state.
+            cites: Keeps only the entries that cite this one.
+            since: Keeps only the entries that are later than this one.
+            last: Keeps only so many of the newest.
         """
         cited = None if cites is None else seq_of(cites)
         with self._ledger.guard:
@@ -108,7 +125,7 @@ class View:
         return entries
 
     def count(self, pattern: Any = ANY, *, state: State | None = None) -> int:
-        """How many entries `observe` would return."""
+        """Returns how many entries `observe` would return."""
         first, *others = patterns = self._patterns(pattern)
         with self._ledger.guard:
             if self._reader is None and not (others or first.tests or first.checks):
@@ -120,7 +137,7 @@ class View:
         return total
 
     def entry(self, seq: Ref | None) -> Entry[Any] | None:
-        """The entry with this number, on any desk; None if there is none that this view sees."""
+        """Returns the entry with this number, on any desk, or `None` if this reader sees none."""
         with self._ledger.guard:
             if seq is None or not 0 < (number := seq_of(seq)) <= self._size():
                 if seq is not None:
@@ -130,6 +147,11 @@ class View:
         return entry if self.sees(entry) else None
 
     def status(self, entry: Ref) -> Status:
+        """Returns where an entry stands.
+
+        Raises:
+            BadInput: if this reader sees no such entry.
+        """
         ledger, claims = self._ledger, self._ledger.claims
         with ledger.guard:
             seq = self._known(entry, "status")
@@ -145,7 +167,7 @@ class View:
             )
 
     def sees(self, entry: Entry[Any]) -> bool:
-        """Whether the entry's audience, and the desk's policy, let this reader see it."""
+        """Returns whether the entry's audience, and the desk's policy, let this reader see it."""
         reader, hide = self._reader, self._hide
         if reader is None or entry.author == reader:
             return True
@@ -157,7 +179,7 @@ class View:
         return readable(entry, reader)
 
     def fold(self, fold: Fold[T]) -> T:
-        """The fold's value over the committed entries."""
+        """Returns the fold's value over the committed entries."""
         board = self._ledger.board
         if (reads := self._ledger.reads) is not None:
             reads.query(Query(fold.patterns, None), None)
@@ -183,36 +205,38 @@ class View:
 
     @property
     def position(self) -> int:
-        """The number of the latest record."""
+        """The number of the latest record in the journal."""
         self._note(PROGRESS)
         with self._ledger.guard:
             return self._ledger.position
 
     @property
     def now(self) -> float:
-        """The hive's clock in seconds. It stands still during a turn."""
+        """The hive's clock, in seconds. It stands still during a turn."""
         self._note(HISTORY)
         return self._ledger.now / 1e6
 
     @property
     def turns(self) -> int:
+        """How many turns have been taken."""
         self._note(PROGRESS)
         return self._ledger.turns.count
 
     @property
     def tokens(self) -> int:
+        """The tokens that turns have spent."""
         self._note(PROGRESS)
         return self._ledger.turns.tokens
 
     @property
     def cost(self) -> float:
-        """What turns have spent, in US dollars."""
+        """The US dollars that turns have spent."""
         self._note(PROGRESS)
         return self._ledger.turns.cost / BILLION
 
     @property
     def hive(self) -> str:
-        """The hive's name, if it was given one; else empty."""
+        """The hive's name, which is empty unless it was given one."""
         return self._ledger.settings.get("name", "")
 
     @property
@@ -224,16 +248,18 @@ class View:
 
     @property
     def random(self) -> random.Random:
-        """Dice from the seed and the journal position: the same again until the next record."""
+        """A seeded random generator, which gives the same numbers again until the next record."""
         self._note(PROGRESS)
         return random.Random(mix(self._ledger.settings["seed"], self._ledger.position))
 
     @property
     def desks(self) -> list[str]:
+        """The names of all the desks."""
         return list(self._ledger.seating.desks)
 
     @property
     def levels(self) -> list[str]:
+        """The names of the levels, lowest first."""
         return list(self._ledger.settings["levels"])
 
     @property
@@ -246,7 +272,7 @@ class View:
             return sorted({*self._ledger.board.shelves, *map(kind_named_by, texts)})
 
     def actors(self, desk: str | None = None) -> list[str]:
-        """Who is seated, in order of arrival. Everyone sits at `general`."""
+        """Returns the actors at a desk, in order of arrival. Everyone sits at `general`."""
         self._note(PROGRESS)
         seating, everyone = self._ledger.seating, desk in (None, GENERAL)
         with self._ledger.guard:
@@ -254,18 +280,22 @@ class View:
             return [seat.name for seat in seats if seat.retired is None]
 
     def is_actor(self, name: str) -> bool:
-        """Whether the name is, or ever was, an actor's. Any other author is a person."""
+        """Returns whether the name is, or ever was, an actor's. Any other author is a person."""
         return name in self._ledger.seating.seats
 
     def in_flight(self, desk: str | None = None) -> list[str]:
-        """The actor of each activation that has begun and not ended, oldest first."""
+        """Returns the actor of each activation that has begun and not ended, oldest first."""
         self._note(HISTORY)
         with self._ledger.guard:
             seats = [activation.seat for activation in self._ledger.turns.in_flight.values()]
         return [seat.name for seat in seats if desk in (None, GENERAL, seat.desk.name)]
 
     def bids(self, actor: str) -> list[Bid]:
-        """All of an actor's standing bids, oldest entry first."""
+        """Returns all of an actor's standing bids, oldest entry first.
+
+        Raises:
+            BadInput: if there is no such actor.
+        """
         self._note(PROGRESS)
         if not self.is_actor(actor):
             raise BadInput(f"no actor is named {actor!r}; seated: {listing(self.actors())}")
@@ -275,30 +305,30 @@ class View:
         return [bid for bid in bids if bid.entry is not None]
 
     def closed(self, desk: str) -> str | None:
-        """The reason that the desk's policy gave for closing it; None while it is open."""
+        """Returns the reason for which the desk's policy closed it, or `None` if it is open."""
         self._note(PROGRESS)
         return self._ledger.seating.desks[self._real_desk(desk)].closed
 
     def approvals(self) -> list[Entry[Proposal]]:
-        """The actions that wait for a person's answer, oldest first."""
+        """Returns the proposals that wait for a person's answer, oldest first."""
         self._note(HISTORY)
         with self._ledger.guard:
             return list(filter(self.sees, map(self._load, self._ledger.waits.approvals)))
 
     def paused(self) -> list[str]:
-        """The actors that are paused."""
+        """Returns the names of the actors that are paused."""
         self._note(PROGRESS)
         with self._ledger.guard:
             return [seat.name for seat in self._ledger.seating.seat_list if seat.paused]
 
     def parked(self) -> list[ParkedActivation]:
-        """The activations that the team's code cannot take on, oldest first."""
+        """Returns the activations that the team's changed code cannot take on, oldest first."""
         with self._ledger.guard:
             parked = sorted(self._ledger.turns.parked.items())
             return [parked_activation(a, a.parked or "") for _, a in parked]
 
     def approver(self, action: Ref) -> str | None:
-        """The one person who may answer this waiting action; None if anybody may."""
+        """Returns the one person who may answer this proposal, or `None` if anybody may."""
         self._note(PROGRESS)
         waits, seq = self._ledger.waits, seq_of(action)
         with self._ledger.guard:

@@ -106,14 +106,16 @@ class PendingWait:
 
 @attrs.frozen
 class ParkedActivation:
-    """An activation that the team's code cannot take on from where it is."""
+    """Describes an activation that the team's changed code cannot take on from where it is."""
 
     activation: int
     """The number of its first turn."""
     actor: str
+    """The name of its actor."""
     entries: tuple[int, ...]
-    """What woke it."""
+    """The numbers of the entries that woke it."""
     difference: str
+    """The first way in which the code departs from the journal, in words."""
     recorded: tuple[str, ...]
     """The work that would be repeated, if it were started afresh."""
 
@@ -129,14 +131,18 @@ def parked_activation(activation: Activation, why: str) -> ParkedActivation:
 
 @attrs.frozen
 class Failure:
-    """One attempt that went wrong."""
+    """Describes one attempt that went wrong.
+
+    It has the `turn`, the `actor`, the number of the `entry` that woke the actor, and which
+    `attempt` it was. `error` is the exception's class name, or `LeaseExpired`; `message` and
+    `traceback` are its text.
+    """
 
     turn: int
     actor: str
     entry: int | None
     attempt: int
     error: str
-    """The exception's class name, or `LeaseExpired`."""
     message: str
     traceback: str
 

@@ -23,27 +23,38 @@ _QUIET = (
 
 @attrs.frozen
 class Record:
+    """A record of a journal holds a turn, or something that happened between turns."""
+
     position: int
+    """Its number in the journal."""
     time: float
+    """When it was made, in seconds on the hive's clock."""
     turn: int | None
-    """None between turns: a post from outside, a result, a timeout, a change of team."""
+    """The turn's number. It is `None` for a post from outside, a result, a timeout and the like."""
     actor: str | None
+    """The actor whose turn it was."""
     activation: int | None
     """The number of the activation's first turn."""
     desk: str | None
+    """The desk at which that actor sits."""
     trigger: tuple[int, ...]
-    """The entries that woke the actor. Empty on its later turns."""
+    """The entries that woke the actor. It is empty on an activation's later turns."""
     score: float | None
+    """The winning bid."""
     reason: str
     """What the desk's policy said of its grant."""
     cue: Any
+    """What the policy told the handler."""
     posts: tuple[Entry[Any], ...]
+    """The entries that were posted."""
     tokens: int
+    """The tokens that the turn spent."""
     error: str | None
+    """What went wrong, if the turn failed."""
     effects: tuple[str, ...]
-    """What happened, in words."""
+    """What happened, in words for people. The wording may change."""
     cost: float = 0
-    """In US dollars."""
+    """The US dollars that the turn spent."""
 
 
 def record_of(row: StoredRecord, ledger: Ledger) -> Record:

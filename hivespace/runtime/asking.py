@@ -131,10 +131,17 @@ class Askable:
         author: str = OPERATOR,
         **options: Unpack[PostOptions],
     ) -> Entry[Any]:
-        """Post a value and give the team's answer to it, or raise `Refused`.
+        """Posts a value, waits for [the team's answer](../service.md#asking) and returns it.
 
-        A repeated `key` posts nothing and gives the same answer. If the caller times out or is
-        cancelled, the team goes on with the entry.
+        Repeating it with the same `key` posts nothing, and returns the same answer. If the caller
+        times out or is cancelled, the team goes on with the question.
+
+        Args:
+            expect: The class, or the name of the class, that the answer must have.
+
+        Raises:
+            Refused: if there is no answer, or `timeout` passed first.
+            BadInput: as `post` does.
         """
         request = Request(expect, False, None, value, author, options)
         return await Updates(lambda: self._feed(request), timeout)._answer()
@@ -148,13 +155,24 @@ class Askable:
         author: str = OPERATOR,
         **options: Unpack[PostOptions],
     ) -> Updates:
-        """Like `ask`, with an `Update` for each piece of text and each request for approval."""
+        """Asks as `ask` does, and yields an `Update` for each thing that happens on the way.
+
+        Enter it with `async with`, and then loop over it with `async for`.
+
+        Raises:
+            Refused: from the loop, if there is no answer.
+        """
         request = Request(expect, True, None, value, author, options)
         return Updates(lambda: self._feed(request), timeout)
 
     def follow(
         self, entry: Ref, *, expect: type | str | None = None, timeout: float | None = None
     ) -> Updates:
-        """Like `ask_stream`, for an entry that is on the board already."""
+        """Streams as `ask_stream` does, for a question that is on the board already.
+
+        Raises:
+            BadInput: if there is no such entry.
+            Refused: from the loop, if there is no answer.
+        """
         request = Request(expect, True, seq_of(entry))
         return Updates(lambda: self._feed(request), timeout)

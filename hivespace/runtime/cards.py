@@ -14,11 +14,15 @@ RETRY = 60.0  # seconds until a hive that failed, or was suspended, is tried aga
 
 @attrs.frozen
 class HiveInfo:
+    """Describes one hive in a listing."""
+
     name: str
+    """The hive's name."""
     state: HiveState
+    """How the hive stands."""
     position: int
     """The number of its latest record."""
-    changed: float
+    time: float
     """When that record was made, in seconds since the epoch."""
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 import anyio
 
-from hivespace.errors import HiveError, RefusalReason, Refused
+from hivespace.errors import BadInput, HiveError, RefusalReason, Refused
 from hivespace.handlers.actor import ActorOptions
 from hivespace.handlers.draft import PostOptions
 from hivespace.handlers.outside import OPERATOR
@@ -50,9 +50,13 @@ T = TypeVar("T")
 
 
 class Hive(View, Operable, Askable):
-    """Made by `open_hive`. It is also a view that sees everything.
+    """A hive is a team at work on one journal. `open_hive` makes one.
 
-    Any thread may read it. Its async methods belong to the event loop that opened it.
+    Any thread may read it. A method that writes returns once its record is in the journal.
+
+    Raises:
+        HiveError: from an async method that is called outside the event loop that opened the hive.
+        JournalError: from any method that writes, if the journal can no longer be written.
     """
 
     def __init__(
@@ -93,7 +97,13 @@ class Hive(View, Operable, Askable):
     async def post(
         self, value: T, *, author: str = OPERATOR, **options: Unpack[PostOptions]
     ) -> Entry[T]:
-        """Put a value on the board. When this returns, it is in the journal."""
+        """Puts a value on the board as the person `author`, and returns its entry.
+
+        Raises:
+            BadInput: if the value cannot be stored, an option names something that does not exist,
+                or `author` is one of the team's actors.
+            Conflict: if the key belongs to another value.
+        """
         return await self._call(lambda: self._ledger.board.entry(self._put(value, author, options)))
 
     def _put(self, value: Any, author: str, options: PostOptions) -> int:
@@ -102,13 +112,22 @@ class Hive(View, Operable, Askable):
         return session.machine.requests.post(author, packed, options)
 
     async def supply(self, values: Iterable[Any], *, desk: str | None = None) -> None:
-        """Post a run's input, as `team.run` does: what this journal has had is not posted again."""
+        """Posts a run's input as `Team.run` does, leaving out what this journal has had as input.
+
+        Raises:
+            BadInput: if a value cannot be stored, or there is no such desk.
+        """
         await self._call(lambda: self._session.supply(values, desk))
 
     async def approve(
         self, action: Ref, answer: Approval | bool = True, *, by: str = OPERATOR
     ) -> Entry[Approval]:
-        """Answer one of `approvals()`, as the person `by`."""
+        """Answers one of `approvals()` as the person `by`, and returns the answer's entry.
+
+        Raises:
+            Conflict: if the action is not waiting for approval.
+            BadInput: if only another person may answer it.
+        """
         requests, board = self._session.machine.requests, self._ledger.board
         value = Approval(answer) if isinstance(answer, bool) else answer
         return await self._call(
@@ -116,13 +135,21 @@ class Hive(View, Operable, Askable):
         )
 
     async def add(self, handler: Any, **options: Unpack[ActorOptions]) -> None:
-        """Seat one more actor in this hive. It is asked about what is already on the board."""
+        """Seats one more actor in this hive, which is then asked about what is on the board.
+
+        Raises:
+            BadInput: as `Team.add` does.
+        """
         if not self._session.simulated:
             await self._executors.open([options.get("executor")])
         await self._call(lambda: self._session.add(handler, options))
 
     async def retire(self, actor: str) -> None:
-        """Give an actor no more activations. Those in flight finish."""
+        """Gives an actor no more activations. Those in flight finish.
+
+        Raises:
+            BadInput: if there is no such actor.
+        """
         await self._call(lambda: self._session.machine.requests.retire(actor))
 
     async def _operate(self, verb: str, *arguments: Any) -> Any:
@@ -130,10 +157,10 @@ class Hive(View, Operable, Askable):
         return await self._call(lambda: operation(*arguments))
 
     async def stop(self, *, grace: float = 30) -> None:
-        """End the run gracefully, and wait until it has ended.
+        """Ends the run gracefully, and waits until it has ended as `interrupted`.
 
         No activation and no work starts. Work that is running has `grace` seconds to finish, and
-        its results are kept. The run's outcome is `interrupted`.
+        its results are kept.
         """
         self._check_thread()
         span, unstarted = micros(grace, "grace"), self._runner.recall()
@@ -142,15 +169,25 @@ class Hive(View, Operable, Askable):
         if not self._running and self._session.is_stopping:
             await self.run()  # work may be left from a run that ended on its budget
         while self._running and self._session.is_stopping:
-            await self.changed()
+            await self._news()
 
     async def run(self, *, keep_budget: bool = False, **options: Unpack[RunOptions]) -> Outcome:
-        """Grant turns until there is a reason to stop. It can be called again.
+        """Grants turns until there is a reason to stop, and returns the outcome.
 
-        With `keep_budget` it goes on with the last call's options, and what is left of its budgets.
+        It can be called again.
+
+        Args:
+            keep_budget: Whether to go on with the last call's options, and with what is left of its
+                budgets.
+
+        Raises:
+            BadInput: if an option cannot be used.
+            HiveError: if another call to `run` is going on.
         """
         self._check_thread()
         await anyio.lowlevel.checkpoint_if_cancelled()
+        if keep_budget and options:
+            raise BadInput("keep_budget keeps the last call's options, so it takes no others")
         if self._running and (self._background is None or self._successor is not None):
             raise HiveError("this hive is already running; only one call to run() at a time")
         if self._background is not None:
@@ -254,14 +291,15 @@ class Hive(View, Operable, Askable):
 
     @property
     def outcome(self) -> Outcome:
-        """Where things stand now, for a run that was cancelled and so gave no outcome."""
+        """Wiring: where things stand, for a run that was cancelled and so returned no outcome."""
         with self._session.gate:
             return self._session.machine.judge.stopped("interrupted", "the run was cut off")
 
     def stream(self, since: int = 0) -> AsyncIterator[Record]:
-        """Each turn later than `since`, once it is durable, until a run has stopped.
+        """Yields the record of each turn later than the turn `since`, once it is durable.
 
-        It reads the journal, so a slow reader neither holds the hive up nor misses a turn.
+        It ends when it has caught up with a run that has stopped. It reads the journal, so a slow
+        reader neither holds the hive up nor misses a turn.
         """
         positions = self._ledger.turns.positions
         after = positions[max(0, min(since, len(positions) - 1))]
@@ -269,17 +307,32 @@ class Hive(View, Operable, Askable):
         return stream if since < len(positions) else _later_than(since, stream)
 
     def records(self, after: int = 0) -> AsyncIterator[Record]:
-        """The same, for every record whose position is later than `after`, turn or not."""
+        """Yields every record later than the position `after`, turn or not, as `stream` does."""
         return Stream(self._session, whole(after, "after", 0), False, self._more)
 
     def emitted(self) -> list[Update]:
-        """The text that each piece of running work has emitted so far, whoever it is for."""
+        """Wiring: returns the text that each piece of running work has emitted so far."""
         self._check_thread()
         return self._questions.emitted()
 
-    async def changed(self) -> None:
-        """Wait until something may have changed: records are durable, or a run has stopped."""
+    async def changed(self, after: int) -> int:
+        """Waits until a record later than the position `after` is durable.
+
+        It returns the latest such position, to be passed to the next call.
+
+        Raises:
+            HiveError: if the hive is closed first.
+        """
         self._check_thread()
+        await anyio.lowlevel.checkpoint()
+        while self._session.stored <= whole(after, "after", 0):
+            if self._left:
+                raise HiveError("the hive was closed")
+            await self._news()
+        return self._session.stored
+
+    async def _news(self) -> None:
+        """Wait until something may have changed: records are durable, or a run has stopped."""
         if self._change is None:
             self._change = anyio.Event()
         await self._change.wait()
@@ -288,7 +341,7 @@ class Hive(View, Operable, Askable):
         if self._rested and not self._running:
             await anyio.lowlevel.checkpoint()
             return False
-        await self.changed()
+        await self._news()
         return True
 
     async def _attend(self, run: Run) -> None:

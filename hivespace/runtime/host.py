@@ -49,7 +49,7 @@ class Settings:
     running: RunOptions
     max_work: int
     max_open: int
-    idle: float
+    close_after: float
     delete_after: float | None
 
 
@@ -341,7 +341,7 @@ class Host:
                 await self._open(name, create=False).ready.wait()
 
     async def _tidy(self) -> None:
-        idle, age = self._settings.idle, self._settings.delete_after
+        idle, age = self._settings.close_after, self._settings.delete_after
         swept = -RETRY
         while True:
             await anyio.sleep(max(min(_TIDY, idle / 2), 0.01))

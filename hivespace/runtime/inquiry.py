@@ -28,13 +28,16 @@ Verdict = Entry[Any] | Refused | None
 
 @attrs.frozen
 class Progress:
-    """Where a question stands."""
+    """Says where a question stands. `History.progress` returns one."""
 
     state: Literal["working", "waiting", "answered", "refused"]
-    """It is `waiting` while an action that follows from it waits for a person."""
+    """It is `waiting` while a proposal that follows from the question waits for a person."""
     answer: Entry[Any] | None
+    """The answer, if the state is `answered`."""
     refusal: Refused | None
+    """What `ask` would raise, if the state is `refused`."""
     approvals: list[Entry[Any]]
+    """The proposals that follow from the question and wait for a person."""
     entries: list[Entry[Any]]
     """All that follows from the question, and that its author may read."""
 

@@ -25,9 +25,16 @@ from hivespace.work.executors import Executors
 async def open_hive(
     team: Plan, journal: Place | None = None, **options: Unpack[HiveOptions]
 ) -> AsyncIterator[Hive]:
-    """Open a hive on a journal: a path, a URL, or nothing for one in memory.
+    """Opens a hive on a journal, which is a path, a `postgresql://` URL, or `None` for memory.
 
-    A journal that exists is resumed. On the way out, work that is still running is cancelled.
+    A journal that exists is resumed. On the way out, work that is still running is cancelled, and
+    it runs again at the next opening.
+
+    Raises:
+        BadInput: if an option cannot be used, or something unfinished no longer fits its class.
+        JournalLocked: if the journal has another writer, unless `standby` is set.
+        JournalError: if the journal cannot be read or written.
+        Diverged: if the code has changed under an activation in flight; see `on_change`.
     """
     if not isinstance(team, Plan):
         raise BadInput(f"open_hive takes a Team first, not {team!r:.80}")

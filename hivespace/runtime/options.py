@@ -14,24 +14,36 @@ MAX_WORK = 256
 
 
 class HiveOptions(TypedDict, total=False):
+    """These are the keyword arguments of `open_hive`. `Team.run` takes them too."""
+
     seed: int | None
-    """Settles ties and rolls the dice. Default: the journal's, or 0."""
+    """Settles ties, and seeds `turn.random`. Default: the journal's, or 0."""
     simulate: bool | None
-    """Use simulated time. Default: as the journal did, or no."""
+    """Whether to use simulated time. Default: as the journal did, or no.
+
+    Work then runs in this process with the clock stopped, and comes back after its `duration`.
+    """
     deps: Any
-    """Clients and settings, read as `turn.deps`. They are never journaled."""
+    """Clients and settings, which handlers read as `turn.deps`. They are never journaled."""
     setup: Callable[[Setup], object] | None
-    """Posts a new hive's input, after the team's own setup."""
+    """A function that posts a new hive's input, after the team's own setup."""
     start_time: float
     """Where a new simulation's clock begins. Default: 0."""
     retry: bool
-    """Start afresh the activations that cannot be resumed, instead of raising `Diverged`."""
+    """Whether to start afresh the activations that cannot be resumed, which repeats their work.
+
+    It also lets a team take over a journal with which it shares no actor. Default: no.
+    """
     on_change: Literal["refuse", "continue"]
-    """What to do if the code has changed under an activation in flight. Default: `refuse`."""
+    """What to do if the code has changed under an activation in flight.
+
+    `refuse`, the default, raises `Diverged`. With `continue` the new code takes over, and an
+    activation that it does not fit is parked.
+    """
     name: str | None
     """What handlers read as `turn.hive`. Default: the journal's, or none."""
     standby: bool
-    """Wait to take over from the journal's writer, instead of raising `JournalLocked`."""
+    """Whether to wait to take over from the journal's writer, and not raise `JournalLocked`."""
     executor: "Executor | str | None"
     """Where plain `work` functions run: an executor, `processes[:N]` or `dask://HOST:PORT`.
 
@@ -40,7 +52,7 @@ class HiveOptions(TypedDict, total=False):
     max_work: int
     """How many pieces of work may run at once. Default: 256."""
     sync_every_turn: bool
-    """Sync the journal after each record, not only before something leaves the process."""
+    """Whether to sync after each record, and not only before something leaves the process."""
     trace: Any
     """An OpenTelemetry `TracerProvider`, True for the global one, or False.
 
@@ -49,22 +61,30 @@ class HiveOptions(TypedDict, total=False):
 
 
 class RunOptions(TypedDict, total=False):
+    """These are the keyword arguments of `Hive.run`. `Team.run` takes them too.
+
+    A budget of `None` is no limit. Work in flight may overshoot a budget of tokens or cost.
+    """
+
     max_turns: int | None
-    """Default: 100,000. Like the other budgets, it counts from the start of this call."""
+    """The most turns that this call may take. Default: 100,000."""
     max_time: float | None
-    """Seconds on the hive's clock."""
+    """The most seconds that this call may take, on the hive's clock."""
     max_tokens: int | None
+    """The most tokens that this call may spend, as `turn.spend` counts them."""
     max_cost: float | None
-    """US dollars, as counted by `turn.spend`."""
+    """The most US dollars that this call may spend, as `turn.spend` counts them."""
     max_total_turns: int | None
-    """Like the next two, it counts over the hive's whole life."""
+    """The most turns in the hive's whole life."""
     max_total_tokens: int | None
+    """The most tokens in the hive's whole life."""
     max_total_cost: float | None
+    """The most US dollars in the hive's whole life."""
     until: Callable[[View], object] | None
-    """Stop as soon as this is true. It is asked after every record."""
+    """A function of a view, asked after every record. The run stops as soon as it is true."""
     on_error: Literal["record", "raise"]
-    """`raise` journals a handler's exception and then lets it out of `run`."""
+    """With `raise`, a handler's exception is journaled and then leaves `run`. Default: `record`."""
     stay: Collection[Literal["idle", "stuck", "waiting", "closed"]]
-    """Reasons not to stop for: wait for outside input instead."""
+    """Reasons for which the run should wait for outside input, and not stop."""
     progress: Callable[[View], object] | None
-    """Called between turns, some fifty times a second while the hive is busy."""
+    """A function of a view, called about fifty times a second while the hive is busy."""

@@ -27,20 +27,30 @@ Progress = Callable[[View], object] | None
 def replay(
     team: Plan, journal: Place, *, deps: Any = None, since: int = 0, progress: Progress = None
 ) -> str:
-    """Run the team's handlers, bids and policies against a journal, and give its digest.
+    """Runs the team's handlers, bids and policies against a journal, and returns its digest.
 
-    No work is done and nothing is written. Raises `Diverged` at the first difference. `since` is
-    the first turn to check, or the last before a deploy; what came earlier is taken as it stands.
-    `progress` is given the board after each record.
+    No work is done, and nothing is written.
+
+    Args:
+        since: The first turn to check, or the last turn before a deploy. What came earlier is taken
+            as it stands.
+        progress: A function that is given the board after each record.
+
+    Raises:
+        Diverged: at the first difference between the code and the journal.
+        JournalError: if the journal cannot be read.
+        BadInput: if there is no turn `since`.
     """
     with contextlib.closing(open_store(journal)) as store:
         return off_loop(lambda: replay_store(team, store, deps, progress, since)).digest.hex()
 
 
 def would_park(team: Plan, journal: Place, *, deps: Any = None) -> list[ParkedActivation]:
-    """The activations that opening the journal with this team would park. Nothing is written.
+    """Returns the activations that a deploy of this team would park. It writes nothing.
 
-    Raises `BadInput`, as opening would, if something unfinished no longer fits its class.
+    Raises:
+        BadInput: if something unfinished no longer fits its class, as opening would.
+        JournalError: if the journal cannot be read.
     """
 
     def check(store: Store) -> list[ParkedActivation]:
@@ -84,9 +94,13 @@ def replay_store(
 
 
 def verify(journal: Place, *, progress: Progress = None) -> str:
-    """Check every record from the first, with no team code and no snapshot, and give the digest.
+    """Checks the hash of every record from the first, and returns the journal's digest.
 
-    Raises `JournalDamaged`, whose `position` is the first record that is wrong.
+    It needs no team code. `progress` is given the board after each record.
+
+    Raises:
+        JournalDamaged: at the first record that is wrong.
+        JournalError: if the journal cannot be read.
     """
     with contextlib.closing(open_store(journal)) as store:
         ledger = blank(store, Kinds())

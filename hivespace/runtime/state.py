@@ -28,18 +28,22 @@ RESTS = ("idle", "stuck", "waiting", "closed")
 
 @attrs.frozen
 class HiveState:
+    """Says [how a hive stands](../service.md#how-a-hive-stands)."""
+
     name: StateName
+    """One of `working`, `at rest`, `waiting`, `stopped` and `dead`."""
     detail: str
+    """The same, in a sentence for people."""
     approvals: tuple[int, ...] = ()
-    """The entries that wait for a person."""
+    """The numbers of the proposals that wait for a person."""
     waiting_for: tuple[str, ...] = ()
-    """Approvers (`anybody`, if none was named), paused actors and members elsewhere."""
+    """The approvers (`anybody`, if none was named), paused actors and outside members awaited."""
     due: float | None = None
     """When its next timer is due, on the hive's clock."""
     attended: bool = False
     """Whether a process has it open to write."""
-    ended: str = ""
-    """The reason with which its latest run stopped, if nothing has been recorded since."""
+    reason: str = ""
+    """The `reason` of its latest run's outcome. It is empty if anything was recorded since."""
 
     def __str__(self) -> str:
         return f"{self.name}: {self.detail}"

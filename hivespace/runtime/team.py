@@ -20,7 +20,18 @@ class Options(HiveOptions, RunOptions, total=False):
 
 
 class Team(Plan):
-    """A reusable description. `general` is always a desk, and the first level is the lowest."""
+    """Describes a team: its desks, levels, actors and policies. It can be run any number of times.
+
+    Args:
+        desks: The names of the desks. `general` is always one.
+        levels: The names of the levels, lowest first. With none, there is one level, `base`.
+        types: Value classes, as `Team.types` takes them.
+        policies: The policy of each desk that should have one.
+        max_hops: How deeply referrals may be nested.
+
+    Raises:
+        BadInput: if a name is listed twice, or a policy is for a desk that does not exist.
+    """
 
     def run(
         self,
@@ -29,10 +40,20 @@ class Team(Plan):
         backend: EventLoop = "asyncio",
         **options: Unpack[Options],
     ) -> Outcome:
-        """Open a hive, post `values` on `general`, run it and close it.
+        """Opens a hive, posts `values` on `general`, runs the hive and closes it.
 
-        It takes the options of `open_hive` and of `Hive.run`. Running the same script again on
-        the same journal resumes it, and posts nothing twice.
+        Running the same script again on the same journal resumes it. A value that the journal has
+        already had as input is not posted again, in whatever order it comes.
+
+        Args:
+            journal: A path or a `postgresql://` URL. Without one, the journal is kept in memory.
+            backend: The event loop for async work, `asyncio` or `trio`.
+            options: Any of `HiveOptions` and `RunOptions`.
+
+        Raises:
+            BadInput: if a value or an option cannot be used.
+            JournalError: if the journal cannot be read or written, or has another writer.
+            Diverged: if the code has changed under an activation in flight; see `on_change`.
         """
         check_names(options, "run", Options)
         opening = cast(HiveOptions, _those_of(HiveOptions, options))

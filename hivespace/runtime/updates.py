@@ -16,15 +16,18 @@ _CHARACTERS = 400  # in a message. With an actor's name they fit, at up to 12 by
 
 @attrs.frozen
 class Update:
-    """First `asked`; then any of `text`, `reset` and `approval`; and last `answer`."""
+    """An update is one item of a [streamed answer](../service.md#streaming)."""
 
     kind: Literal["asked", "text", "reset", "approval", "answer"]
+    """`asked` comes first, then any of `text`, `reset` and `approval`, and `answer` comes last."""
     entry: Entry[Any] | None = None
-    """The question, the action that waits for a person, or the answer."""
+    """The question, the proposal that waits for a person, or the answer."""
     text: str = ""
+    """The next piece of text."""
     actor: str | None = None
+    """The actor whose text it is."""
     activation: int | None = None
-    """Whose text it is. A `reset` takes back all the text of this activation so far."""
+    """The activation whose text it is. A `reset` takes back all of its text so far."""
 
 
 def seconds_allowed(timeout: float | None) -> float:

@@ -26,26 +26,32 @@ _MOST_NAMED = 30
 
 @attrs.frozen(repr=False)
 class Outcome:
+    """Says why a run stopped. It is true when `ok`, and its counts cover the whole journal."""
+
     ok: bool
-    """False when stuck, out of budget, or something failed for good."""
+    """False if the run is stuck or was cut short, or if something has failed for good."""
     reason: Reason
-    """`interrupted` is for Ctrl-C, and for a journal read during its run or after a crash."""
+    """One of [the reasons why a run stops](../concepts.md#why-a-run-stops)."""
     detail: str
+    """The reason, in a sentence for people."""
     turns: int
-    """Like `elapsed`, `tokens` and `failures`, it covers the whole journal."""
+    """How many turns have been taken."""
     elapsed: float
+    """The seconds since the hive began, on its clock."""
     tokens: int
+    """The tokens that `turn.spend` has counted."""
     digest: str
+    """The hash of the journal's latest record."""
     failures: list[Failure]
     """Every attempt that went wrong, even if a later one succeeded."""
     unfinished: list[Entry[Any]]
-    """Entries that some `claims=` matches, and that are neither consumed nor failed."""
+    """The entries that some actor's `claims` matches, and that have not ended."""
     blockers: list[str]
-    """When stuck or waiting: what stands in the way of each."""
+    """If the run is stuck or waiting, what stands in the way, in words."""
     board: View = attrs.field(eq=False)
     """A view that sees everything."""
     cost: float = 0
-    """In US dollars, as counted by `turn.spend`."""
+    """The US dollars that `turn.spend` has counted."""
 
     def __bool__(self) -> bool:
         return self.ok

@@ -10,21 +10,29 @@ from hivespace.values.limits import optional_micros
 
 @attrs.frozen
 class Proposal:
-    """What `turn.approve` posts. It is wrapped so that no pattern for the action matches it."""
+    """Wraps the `action` that `turn.approve` posts, so that the action's patterns miss it."""
 
     action: Any
 
 
 @attrs.frozen
 class Approval:
-    """A person's answer to `turn.approve`. No actor can post one."""
+    """An approval is a person's answer to `turn.approve`. It is true if it allows the action.
+
+    No actor can post one.
+
+    Raises:
+        BadInput: if the scope or the `ttl` cannot be used.
+    """
 
     allowed: bool
+    """Whether the action may go ahead."""
     note: str = ""
+    """What the person said with it."""
     scope: str = "call"
     """How far it reaches: `call`, `action`, `resource` or `resource:ROOT`."""
     ttl: float | None = None
-    """Seconds for which a wider scope lasts."""
+    """The seconds for which a wider scope lasts."""
     by: str = attrs.field(default="", kw_only=True)
     """Who answered. The runtime fills it in."""
 

@@ -29,7 +29,10 @@ class _Remembering:
 
 @attrs.frozen
 class Raw(_Remembering):
-    """A value whose class this reader does not know."""
+    """Stands for a value whose class this reader does not know. It can be posted too.
+
+    `kind` is the class's name, and `data` is the value as JSON data.
+    """
 
     kind: str
     data: Any

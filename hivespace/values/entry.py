@@ -12,7 +12,12 @@ GENERAL = "general"
 
 @attrs.frozen(repr=False, weakref_slot=False)
 class Entry(Generic[T_co]):
-    """One value on the board. Other entries are named by their `seq`."""
+    """An entry is one value on the board.
+
+    `seq` is its number, by which other entries name it. Wherever an entry is taken, its number will
+    do. `author` is the actor or the person who posted it. `desk`, `level`, `cites`, `after`,
+    `parent`, `audience`, `credibility`, `priority`, `key` and `supersedes` are as in `PostOptions`.
+    """
 
     seq: int
     desk: str
@@ -31,12 +36,13 @@ class Entry(Generic[T_co]):
 
     @property
     def value(self) -> T_co:
-        """The value. If it can be mutated, every read gives a fresh copy."""
+        """The value itself. If it can be mutated, every read returns a fresh copy."""
         packed = self._packed
         return packed._value if packed._shared else packed.read()  # type: ignore[no-any-return]
 
     @property
     def kind(self) -> str:
+        """The name of the value's class."""
         return self._packed.kind
 
     @property

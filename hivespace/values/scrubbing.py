@@ -30,11 +30,13 @@ def is_secret_name(name: str) -> bool:
 
 
 def scrub(text: str, *secrets: str, env: Mapping[str, str] | None = None) -> str:
-    """The text, with `***` in place of each secret in it.
+    """Returns the text with `***` in place of each secret in it.
 
-    The secrets are those given, the passwords in URLs, and the values of environment variables
-    that are named like `OPENAI_API_KEY`. One of under eight characters is left, except in a URL.
-    `env` holds the variables, if they are another program's and not this process's.
+    The secrets are those given, the passwords in URLs, and the values of environment variables that
+    are named like `OPENAI_API_KEY`. A secret of under eight characters is left, except in a URL.
+
+    Args:
+        env: The variables, if they are another program's and not this process's.
     """
     env = os.environ if env is None else env
     known = {env.get(name, "") for name in env if is_secret_name(name)}

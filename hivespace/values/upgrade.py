@@ -13,11 +13,17 @@ from hivespace.values.limits import checked_name
 
 @attrs.frozen(init=False)
 class Upgrade:
-    """A value class that has changed. List it in `types=`, in place of the class.
+    """Says how old data becomes a value class that has changed. List it in `types=`.
 
-    `convert` takes stored data that does not fit the class, and returns data that does. It must
-    be pure, since it runs whenever old data is read; the journal itself is never rewritten.
-    `was` is the name, or the names, that the class had before.
+    Args:
+        cls: The class as it is today.
+        convert: A function that takes stored data that does not fit the class, and returns data
+            that does. It must be pure, since it runs whenever old data is read. The journal itself
+            is never rewritten.
+        was: The name, or the names, that the class had before.
+
+    Raises:
+        BadInput: if `cls` cannot be a value, or `convert` is not a plain function.
     """
 
     cls: type

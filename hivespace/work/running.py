@@ -53,9 +53,13 @@ RUNNING: ContextVar[Running | None] = ContextVar("hivespace work", default=None)
 
 
 def emit(text: str | None) -> None:
-    """From work, send a piece of text to whoever is listening. `None` takes back what it has sent.
+    """Sends a piece of text from work to whoever is listening. It is never journaled.
 
-    It does nothing outside work, in another process, in a simulation, or if nobody listens.
+    `None` takes back all that this work has sent. It does nothing outside work, in another process,
+    in a simulation, or if nobody listens.
+
+    Raises:
+        BadInput: if it is given something other than text or `None`.
     """
     if not isinstance(text, str | None):
         raise BadInput(f"emit takes text, not {text!r:.80}")
@@ -73,11 +77,14 @@ async def step(fn: Callable[[*Args], Awaitable[T]], *args: *Args) -> T: ...
 @overload
 async def step(fn: Callable[[*Args], T], *args: *Args) -> T: ...
 async def step(fn: Callable[[*Args], Any], *args: *Args) -> Any:
-    """From async work, call `fn(*args)` and journal its result before going on.
+    """Calls `fn(*args)` from async work, journals the result and returns it.
 
     If the work runs again after a crash, a step with the same name and arguments gets that result
     back and is not done again. A step that raises records nothing. Outside work, inside another
     step and in a simulation, it only calls `fn`.
+
+    Raises:
+        BadInput: if the result cannot be stored.
     """
     call, running = Call(fn, args), RUNNING.get()
     if running is None or running.steps is None:

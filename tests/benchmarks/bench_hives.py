@@ -63,9 +63,9 @@ async def in_flight(most, function, items):
             tasks.start_soon(each)
 
 
-async def conversations(place, users, samples=100, idle=30.0, watch=10.0):
+async def conversations(place, users, samples=100, close_after=30.0, watch=10.0):
     row = {"conversations": users}
-    async with open_hives(support(), place, idle=idle) as hives:
+    async with open_hives(support(), place, close_after=close_after) as hives:
         began, cpu = time.perf_counter(), time.process_time()
         for number in range(EXCHANGES):
             await in_flight(IN_FLIGHT, exchange, ((hives, user, number) for user in range(users)))

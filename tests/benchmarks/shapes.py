@@ -93,8 +93,9 @@ async def serving(team, journal=None):
 async def request(hive, value):
     """Post a value, and wait until it has been dealt with."""
     entry = await hive.post(value)
+    seen = hive.position
     while hive.status(entry).state != "consumed":
-        await hive.changed()
+        seen = await hive.changed(seen)
 
 
 DONE = Fold(("done", ANY), Counter, lambda done, entry: done + Counter([entry.author]))

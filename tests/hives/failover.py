@@ -87,7 +87,7 @@ async def serve(url, folder, me, hive_count, callers):
                         note("answer", name, question, answer.seq, answer.value.process, heard)
 
     log = os.open(folder / f"{me}.log", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
-    async with open_hives(team_in(folder, me), url, idle=1) as hives:
+    async with open_hives(team_in(folder, me), url, close_after=1) as hives:
         async with anyio.create_task_group() as tasks:
             for caller in range(callers):
                 tasks.start_soon(call, caller)

@@ -108,7 +108,7 @@ async def test_any_text_is_a_name_and_never_a_path(place, tmp_path):
 
 
 async def test_a_closed_hive_is_woken_for_its_timer_and_its_inbox(place):
-    async with open_hives(desk(), place, idle=0) as hives:
+    async with open_hives(desk(), place, close_after=0) as hives:
         await hives.ask("a", "remind 0.5")
         await hives.create("b")
         await until(lambda: hives.read("a", reminded))
@@ -149,7 +149,7 @@ async def test_work_timers_and_approvals_outlast_the_process_and_its_cards(folde
 @pytest.mark.parametrize("by", ["itself", "another"])
 async def test_deleting_a_running_hive_leaves_nothing_of_it(place, by):
     name = f"user/{MARKER}"
-    async with open_hives(desk(), place, idle=0) as hives:
+    async with open_hives(desk(), place, close_after=0) as hives:
         await hives.ask("other", "stays")
         await hives.ask(name, f"card {MARKER}")
         await all_closed(hives)
@@ -182,7 +182,7 @@ async def test_only_finished_hives_are_deleted_with_age(place):
     async def names():
         return [hive.name for hive in await hives.list()] == ["timer", "waits"]
 
-    async with open_hives(desk(), place, idle=0, delete_after=0.2) as hives:
+    async with open_hives(desk(), place, close_after=0, delete_after=0.2) as hives:
         await hives.post("waits", "refund")
         await hives.ask("timer", "remind 3600")
         await hives.ask("done", "hello")
@@ -194,7 +194,7 @@ async def test_a_hive_that_is_damaged_or_over_budget_harms_no_other(folder):
         await hives.ask("damaged", "hello")
     (file,) = Path(folder).glob("*.db")
     file.write_bytes(file.read_bytes().replace(b"hello", b"jello"))
-    async with open_hives(desk(), folder, max_total_turns=4, idle=0) as hives:
+    async with open_hives(desk(), folder, max_total_turns=4, close_after=0) as hives:
         with pytest.raises(JournalError, match="does not match its hash"):
             await hives.ask("damaged", "hello")
         for _ in range(2):
@@ -250,7 +250,7 @@ async def test_cancelling_a_question_stops_what_was_handed_on(place):
 
 
 async def test_every_operation_is_reachable_by_name(place):
-    async with open_hives(desk(), place, idle=0) as hives:
+    async with open_hives(desk(), place, close_after=0) as hives:
         await hives.create("a")
         assert await hives.pause("a", "clerk")
         entry = await hives.post("a", "fail")
@@ -273,7 +273,7 @@ async def test_every_operation_is_reachable_by_name(place):
 
 
 async def test_a_conversation_goes_on_after_its_hive_was_closed(place):
-    async with open_hives(room(), place, idle=0) as hives:
+    async with open_hives(room(), place, close_after=0) as hives:
         assert (await hives.ask("a", "my bill", key="k")).value.text == "paid"
         await all_closed(hives)
         assert (await hives.ask("a", "thanks")).value.text == "front: thanks"
@@ -310,7 +310,7 @@ async def test_a_runaway_stays_stopped_but_steady_requests_are_no_runaway(folder
         await turn.work(anyio.sleep, 0.001)
         turn.post(entry.value)
 
-    async with open_hives(team, folder, max_turns=10, idle=0) as hives:
+    async with open_hives(team, folder, max_turns=10, close_after=0) as hives:
         await hives.post("steady", "slow")  # so that it never rests
         for _ in range(12):
             await hives.ask("steady", "hello")

@@ -72,7 +72,7 @@ async def test_the_released_schema_works_as_it_is_and_is_migrated_by_its_owner(d
     with connect(lone) as remote:
         async with open_hives(desk(), database):
             remote.post("for another team")
-    async with open_hives(desk(), limited, idle=0) as hives:
+    async with open_hives(desk(), limited, close_after=0) as hives:
         await hives.ask("served", "hello")
         await until(lambda: not hives._host.slots)
     states = {hive.name: hive.state.name for hive in list_hives(limited)}
@@ -84,5 +84,5 @@ async def test_the_released_schema_works_as_it_is_and_is_migrated_by_its_owner(d
 @pytest.mark.anyio
 async def test_the_benchmark_keeps_conversations_apart_on_a_few_connections(postgres, database):
     with bench_hives.connections_counted(postgres) as counts:
-        await bench_hives.conversations(database, 40, samples=2, idle=0, watch=0.01)
+        await bench_hives.conversations(database, 40, samples=2, close_after=0, watch=0.01)
     assert 0 < max(counts) <= 8

@@ -381,8 +381,9 @@ def test_a_request_visits_none_of_the_entries_beside_it(how, calls):
             if how == "declined":
                 await hive.post(Permit(7))
                 (held,) = hive.observe(match(Held, number=7))
+                seen = hive.position
                 while hive.status(held).state != "consumed":
-                    await hive.changed()
+                    seen = await hive.changed(seen)
                 assert len(bids) < 5
 
     anyio.run(serve)

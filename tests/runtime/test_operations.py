@@ -119,8 +119,9 @@ async def test_cancelling_stops_work_and_withdraws_what_was_asked():
     async with open_hive(team) as hive, anyio.create_task_group() as tasks:
         task = await hive.post(("task",))
         tasks.start_soon(hive.run)
+        seen = hive.position
         while not hive.approvals():
-            await hive.changed()
+            seen = await hive.changed(seen)
         await anyio.wait_all_tasks_blocked()
         with pytest.raises(BadInput, match="deny it"):
             await hive.cancel(hive.approvals()[0])

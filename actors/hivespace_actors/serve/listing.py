@@ -64,7 +64,7 @@ class Listing:
             tasks = (read_task(history, name, self._expect) for name in names)
             return [_Row(t.status.timestamp.ToNanoseconds(), t.id, t.status.state) for t in tasks]
 
-        stamp, known = (info.position, info.changed), self._rows.pop(info.name, None)
+        stamp, known = (info.position, info.time), self._rows.pop(info.name, None)
         rows = known[1] if known and known[0] == stamp else await self._hives.read(info.name, read)
         self._rows[info.name] = (stamp, rows)
         if len(self._rows) > _REMEMBERED:
