@@ -1,20 +1,17 @@
 """Programs written against a release keep working, and its journals keep opening."""
 
 import json
-import re
 import shutil
 
 import pytest
 
-import hivespace
-import hivespace.cli
 from hivespace import connect, replay
 from hivespace.format.chain import FORMAT
 from hivespace.format.changes import DECODERS
 from tests.needs import ROOT
 from tests.samples import make, make_2
 from tests.samples.make import HERE, contents
-from tests.surface import packages, pinned, surface
+from tests.surface import pinned, surface
 
 
 def test_no_public_name_argument_or_flag_has_gone():
@@ -25,16 +22,6 @@ def test_no_public_name_argument_or_flag_has_gone():
 
 def test_every_public_name_argument_and_flag_is_pinned():
     assert sorted(set(surface()) - pinned()) == [], "if it is meant, run python -m tests.surface"
-
-
-def test_every_public_name_is_in_the_manual():
-    words = set(re.findall(r"\w+", "".join(p.read_text() for p in (ROOT / "docs").glob("*.md"))))
-    assert [f"{p.__name__}.{n}" for p in packages() for n in p.__all__ if n not in words] == []
-    reference = set(re.findall(r"\w+", (ROOT / "docs" / "api.md").read_text()))
-    reference |= set(re.findall(r"\w+", (ROOT / "docs" / "service.md").read_text()))
-    core = [line for line in surface() if re.match(r"hivespace\.[A-Z]\w*\.\w+$|\w+Options", line)]
-    assert [line for line in core if re.findall(r"\w+", line)[-1] not in reference] == []
-    assert set(hivespace.__all__ + hivespace.cli.__all__) <= reference
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))

@@ -41,13 +41,14 @@ def parameters(thing):
 
 
 def faults(name, owner=None):
+    """An error that all of a class's methods may raise can be listed once, on the class."""
     if not name.docstring:
         yield f"{name.title} has no docstring"
     else:
         yield from (f"{name.title} {fault}" for fault in own_faults(name, owner))
     if not name.wiring:
         for member in name.members:
-            yield from faults(member, name.thing)
+            yield from faults(member, name)
 
 
 def own_faults(name, owner):
@@ -58,7 +59,7 @@ def own_faults(name, owner):
     if name.wiring:
         return
     explained = {n.strip("* ") for p in parsed.params for n in p.arg_name.split(",")}
-    mentioned = explained | set(re.findall(r"`\**(\w+)", name.docstring))
+    mentioned = explained | set(name.notes) | set(re.findall(r"`\**(\w+)", name.docstring))
     yield from (f"does not explain `{field}`" for field in name.fields if field not in mentioned)
     known = parameters(thing) | set(name.fields)
     if not inspect.isclass(thing):
@@ -70,13 +71,18 @@ def own_faults(name, owner):
     yield from (f"lists {n}, which is no error" for n, error in listed.items() if not error)
     code = [thing]
     if inspect.isclass(thing):
-        owner, code = thing, [vars(thing).get("__attrs_post_init__")] if name.signature else []
+        owner, code = name, [vars(thing).get("__attrs_post_init__")] if name.signature else []
         if name.signature and not hasattr(thing, "__attrs_attrs__"):
             code.append(vars(thing).get("__init__"))
     errors = {
-        e for function in code if inspect.isfunction(function) for e in raised(function, owner)
+        e
+        for function in code
+        if inspect.isfunction(function)
+        for e in raised(function, owner and owner.thing)
     }
+    shared = [error_named(error.type_name) for error in owner.parsed.raises] if owner else []
     covered = tuple(filter(None, listed.values()))
+    errors -= set(shared)
     unlisted = sorted(error.__name__ for error in errors if not issubclass(error, covered))
     yield from (f"raises {error}, and does not list it" for error in unlisted)
 

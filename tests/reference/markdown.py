@@ -18,20 +18,17 @@ def prose(parsed):
     return [p if re.match(r"\s|[-|] |\d\. ", p) else one_line(p) for p in text.split("\n\n") if p]
 
 
-def table(name, parsed):
+def table(name, meanings):
     def cell(text):
         return one_line(text).replace("|", "\\|")
 
-    typed = any(name.fields.get(p.arg_name) for p in parsed.params)
-    rows = [
-        "| Name | Type | Meaning |\n|---|---|---|" if typed else "| Name | Meaning |\n|---|---|"
-    ]
-    for p in parsed.params:
-        cells = [", ".join(f"`{n.strip()}`" for n in p.arg_name.split(",")), p.description]
-        if typed:
-            cells.insert(1, f"`{kind}`" if (kind := name.fields.get(p.arg_name)) else "")
-        rows.append(f"| {' | '.join(map(cell, cells))} |")
-    return "\n".join(rows)
+    typed = any(map(name.fields.get, meanings))
+    rows = [["Name", "Type", "Meaning"], ["---"] * 3]
+    for names, meaning in meanings.items():
+        kind = name.fields.get(names)
+        shown = ", ".join(f"`{n.strip()}`" for n in names.split(","))
+        rows.append([shown, f"`{kind}`" if kind else "", meaning])
+    return "\n".join(f"| {' | '.join(map(cell, row[:: 2 - typed]))} |" for row in rows)
 
 
 def entry(name, depth, homes):
@@ -42,8 +39,8 @@ def entry(name, depth, homes):
     yield from prose(parsed)
     for base in name.bases:
         yield f"It is a [`{base}`]({homes[base]}.md#{base.lower()}) too."
-    if parsed.params:
-        yield table(name, parsed)
+    if meanings := name.notes | {p.arg_name: p.description for p in parsed.params}:
+        yield table(name, meanings)
     if parsed.raises:
         yield "\n".join(
             f"- Raises `{e.type_name}` {one_line(e.description)}" for e in parsed.raises

@@ -3,6 +3,7 @@
 import ast
 import functools
 import inspect
+import itertools
 import re
 import sys
 import textwrap
@@ -24,6 +25,7 @@ class Name:
     docstring: str
     fields: dict[str, str] = attrs.field(factory=dict)  # a class's own, with their types
     members: tuple["Name", ...] = ()
+    notes: dict[str, str] = attrs.field(factory=dict)  # the docstrings of its fields
     bases: tuple[str, ...] = ()  # public classes whose members it has too
 
     @property
@@ -59,7 +61,8 @@ def layout(head, arguments, tail=""):
 
 
 def written(annotation):
-    return re.sub(r"""^['"]|['"]$""", "", ast.unparse(annotation))
+    text = re.sub(r"""^['"]|['"]$""", "", ast.unparse(annotation))
+    return re.sub(r"\bPlan\b", "Team", text).replace("'", '"')  # users meet only the subclass
 
 
 def arguments(function, *, typed):
@@ -125,14 +128,29 @@ def declared(cls):
     return {name: kind for name, kind in found.items() if name[0] != "_"}
 
 
+def field_notes(cls):
+    for node, after in itertools.pairwise(tree(cls).body):
+        if isinstance(node, ast.AnnAssign) and isinstance(after, ast.Expr):
+            yield node.target.id, inspect.cleandoc(after.value.value)
+
+
+def lineage(cls):
+    """The class and its bases. A `TypedDict` forgets its bases, so its source is read."""
+    if not typing.is_typeddict(cls):
+        return [cls, *(b for b in cls.__mro__[1:] if b.__module__.startswith("hivespace"))]
+    bases = [vars(sys.modules[cls.__module__])[base.id] for base in tree(cls).bases]
+    return [*(c for base in bases if inspect.isclass(base) for c in lineage(base)), cls][::-1]
+
+
 def class_(title, cls, package, public):
     """`public` holds the classes that have entries of their own, which are not repeated."""
-    ours = [base for base in cls.__mro__ if base.__module__.startswith("hivespace")]
+    ours = lineage(cls)
     above = [base for base in ours[1:] if base in public]
     ours = [base for base in ours if not any(issubclass(other, base) for other in above)]
-    fields, members = {}, {}
+    fields, members, notes = {}, {}, {}
     for base in reversed(ours):
         fields |= {} if title in OPAQUE else declared(base)
+        notes |= {name: note for name, note in field_notes(base) if name in fields}
         members |= {n: t for n, t in vars(base).items() if n[0] != "_" and is_code(t)}
     signature = ""
     if not (is_handed(package, title) or typing.is_typeddict(cls) or issubclass(cls, Exception)):
@@ -140,10 +158,11 @@ def class_(title, cls, package, public):
             signature = layout(title, arguments(cls, typed=False))
         elif any("__init__" in vars(base) for base in ours) and typing.Protocol not in cls.__mro__:
             signature = layout(title, arguments(cls.__init__, typed=True))
+    members = {n: t for n, t in members.items() if not any(hasattr(base, n) for base in above)}
     methods = tuple(member(f"{title}.{name}", thing) for name, thing in members.items())
     fields = {name: kind for name, kind in fields.items() if name not in members}
     bases = tuple(base.__name__ for base in above[:1])
-    return Name(title, cls, signature, own_docstring(cls), fields, methods, bases)
+    return Name(title, cls, signature, own_docstring(cls), fields, methods, notes, bases)
 
 
 def constant(title, thing, package):
