@@ -29,7 +29,8 @@ class Grant:
         state: The policy's next state, which commits with the turn. It may be anything that work
             may return. If it is left out, the state stays.
         reason: What `hivespace why` should say of the choice.
-        cue: What the handler reads as `turn.cue`. It is journaled.
+        cue: What the handler reads as `turn.cue`. It is journaled. A handler that is given a
+            cue and no entry may cite any entry, even one whose audience leaves the actor out.
         hide: The entries to keep from the activation.
     """
 

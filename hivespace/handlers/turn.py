@@ -460,9 +460,17 @@ class Turn(Draft, Generic[Deps]):
         return self._make("gather", Gathered(waits, return_exceptions))
 
     def _known(self, entry: Ref, where: str) -> int:
-        """What it was handed can be cited and answered, even if the same grant hides it."""
-        if self._hide is not None and (seq := seq_of(entry)) in self._activation.entries:
-            return seq
+        """What it was handed can be cited and answered, even if the same grant hides it.
+
+        A policy cannot hand over an entry that the actor may not read. It names it in a cue.
+        """
+        handed = self._activation.entries
+        if self._hide is not None:
+            if (seq := seq_of(entry)) in handed:
+                return seq
+        elif where == "cites" and self.cue is not None and not handed:
+            if 0 < (seq := seq_of(entry)) <= self._size():
+                return seq
         return super()._known(entry, where)
 
     def _options(self, given: QuestionOptions) -> PostOptions:

@@ -329,3 +329,30 @@ async def test_the_stream_gives_each_committed_turn_in_order():
             (n, "sign", (n,)) for n in range(1, 1201)
         ]
         assert [record.posts[0].value async for record in hive.stream(1199)] == [Done("sign")]
+
+
+@pytest.mark.parametrize(
+    ("grant", "errors"),
+    [
+        ({"cue": 1}, []),
+        ({}, ["BadInput"]),
+        ({"cue": 1, "hide": Hide(0)}, ["BadInput"]),
+        ({"cue": 1, "entry": 2}, ["BadInput"]),
+    ],
+)
+def test_only_an_actor_with_a_cue_and_no_entry_may_cite_what_it_cannot_read(grant, errors):
+    class Once:
+        def decide(self, view, bids, state):
+            return Wait() if state else Grant("porter", state=True, **grant)
+
+    team = Team(policies={"general": Once()})
+    team.setup(lambda board: (board.post("secret", audience=["lee"]), board.post("public")))
+
+    @team.actor(max_attempts=1)
+    def porter(turn, entry):
+        assert turn.entry(1) is None
+        turn.post(("passed on",), cites=1)
+
+    outcome = team.run()
+    assert [failure.error for failure in outcome.failures] == errors
+    assert [entry.cites for entry in outcome.board.observe(tuple)] == ([] if errors else [(1,)])

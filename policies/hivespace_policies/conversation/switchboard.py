@@ -47,8 +47,12 @@ class Switchboard:
 
     def _queue(self, turn: Turn, summons: Summons) -> None:
         # Whom an aside calls on is part of the aside, which this actor cannot see.
-        audience = None if turn.entry(summons.source) else [summons.to]
-        turn.post(summons, desk=self.routing.seats[summons.to], audience=audience)
+        desk = self.routing.seats[summons.to]
+        if turn.entry(summons.source):
+            turn.post(summons, desk=desk)
+        else:  # the citation lets `ask` trace the answer back to the aside
+            cites = [summons.source] if turn.patched("cite an aside") else []
+            turn.post(summons, desk=desk, audience=[summons.to], cites=cites)
 
     async def _select(self, turn: Turn, summons: Summons) -> Summons:
         assert self.selector is not None

@@ -8,12 +8,8 @@ from hivespace_policies.conversation import Conversation
 
 pytestmark = pytest.mark.anyio
 
-UNTRACED = pytest.mark.xfail(
-    strict=True, reason="the switchboard cannot cite a private question, so ask loses the trail"
-)
 
-
-@pytest.mark.parametrize("audience", [None, pytest.param(["lee"], marks=UNTRACED)])
+@pytest.mark.parametrize("audience", [None, ["lee"]])
 async def test_a_question_that_queues_for_a_busy_member_gets_its_answer(audience):
     team = Team()
 
