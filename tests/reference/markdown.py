@@ -1,6 +1,7 @@
 """The reference's pages as Markdown."""
 
 import re
+from collections import Counter
 
 from tests.reference.contents import contents
 
@@ -53,15 +54,19 @@ def entry(name, depth, homes):
 def page(title, packages, homes):
     yield f"# {title}"
     yield MADE
-    for package, names in packages.items():
-        shown = [name for name in names if not name.wiring]
-        if shown:
-            links = ", ".join(f"[`{name.title}`](#{name.title.lower()})" for name in shown)
-            yield f"From `{package}`: {links}."
-    for names in packages.values():
+    shown = {p: [name for name in names if not name.wiring] for p, names in packages.items()}
+    used = Counter([title.lower()])
+    for package, names in shown.items():
+        links = []
         for name in names:
-            if not name.wiring:
-                yield from entry(name, 2, homes)
+            earlier = used[anchor := name.title.lower()]
+            used[anchor] += 1
+            links.append(f"[`{name.title}`](#{anchor}{f'-{earlier}' if earlier else ''})")
+        if links:
+            yield f"From `{package}`: {', '.join(links)}."
+    for names in shown.values():
+        for name in names:
+            yield from entry(name, 2, homes)
 
 
 def appendix():
