@@ -78,10 +78,10 @@ def embedding(journal):
             server.shutdown()
 
 
-def _act(remote, verb, entry=None, actor=None, text=None, note=""):
+def _act(remote, verb, entry=None, actor=None, text=None, note="", reason=""):
     if verb in ("approve", "deny"):
         remote.approve(entry, Approval(verb == "approve", note=note))
     elif verb == "cancel":
-        remote.cancel(entry, reason=note)
+        remote.cancel(entry, reason=reason)
     else:
         getattr(remote, verb)(entry or actor or text)

@@ -169,7 +169,7 @@ def test_an_operator_acts_from_the_page(page, tmp_path):
         {"verb": "deny", "entry": 5, "note": "not today"},
         {"verb": "approve", "entry": 6},
         {"verb": "post", "text": "[n] 0/"},
-        {"verb": "cancel", "entry": 9, "note": "a slip"},
+        {"verb": "cancel", "entry": 9, "reason": "a slip"},
         {"verb": "retry", "entry": 9},
         {"verb": "pause", "actor": "deployer"},
         {"verb": "unpause", "actor": "deployer"},

@@ -55,7 +55,6 @@ class Agent:
             The defaults are those of the `Coding` team.
         rate: A count and a number of seconds. The agent takes up at most so many tasks in any
             such period.
-        options: The team file's reader passes the four options above in here.
 
     Raises:
         BadInput: if `command` is not a list of words, `{prompt}` is only part of a word,
@@ -73,7 +72,6 @@ class Agent:
     max_attempts: int | None = None
     backoff: tuple[float, float] | None = None
     rate: tuple[int, float] | None = None
-    options: Mapping[str, Any] = attrs.Factory(dict)
 
     def __attrs_post_init__(self) -> None:
         Command(self.command, env=self.env)  # for its checks

@@ -88,7 +88,7 @@ class Coding:
         skills = frozenset(skill for agent in self.agents.values() for skill in agent.skills)
         seat_registrar(team, "general", "registrar", skills)
         for name, agent in self.agents.items():
-            options = shared | _own_options(agent) | dict(agent.options)
+            options = shared | _own_options(agent)
             team.add(Coder(self, agent), name=name, claims=tasks_for(agent.skills), **options)
         team.add(merge, name="merger", desk=MERGE_DESK, claims=MergeRequest, **shared)
         if self.planner is not None:

@@ -8,7 +8,7 @@ _ENTRY: dict[str, type] = {"entry": int}
 _VERBS: dict[str, tuple[dict[str, type], dict[str, type]]] = {  # what each needs, and may have
     "approve": (_ENTRY, {"note": str}),
     "deny": (_ENTRY, {"note": str}),
-    "cancel": (_ENTRY, {"note": str}),
+    "cancel": (_ENTRY, {"reason": str}),
     "retry": (_ENTRY, {}),
     "pause": ({"actor": str}, {}),
     "unpause": ({"actor": str}, {}),
@@ -21,13 +21,13 @@ async def operate(
     hives: Hives, hive: str, by: str, desk: str, asked: dict[str, Any]
 ) -> dict[str, Any]:
     """`desk` is where a post goes that names none."""
-    verb, note = _checked(asked), asked.get("note", "")
-    match verb:
+    match verb := _checked(asked):
         case "approve" | "deny":
-            answer = Approval(verb == "approve", note)
+            answer = Approval(verb == "approve", asked.get("note", ""))
             return {"entry": (await hives.approve(hive, asked["entry"], answer, by=by)).seq}
         case "cancel":
-            return {"changed": await hives.cancel(hive, asked["entry"], reason=note, by=by)}
+            reason = asked.get("reason", "")
+            return {"changed": await hives.cancel(hive, asked["entry"], reason=reason, by=by)}
         case "retry":
             return {"changed": bool(await hives.retry(hive, asked["entry"], by=by))}
         case "pause":

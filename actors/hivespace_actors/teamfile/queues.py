@@ -124,8 +124,7 @@ class CodingQueue(Queue):
         table = self.table
         agents = {}
         for name, agent in self._members("agents").items():
-            limits = limits_in(agent)
-            agents[name] = self._agent(agent, copies=limits.pop("copies", 1), options=limits)
+            agents[name] = self._agent(agent, **limits_in(agent))
         self._read_tasks({skill for agent in agents.values() for skill in agent.skills})
         roles = {role: self._adviser(role, make_chat) for role in ("reviewer", "planner")}
         place = table.some(branch=str, start=str, timeout=float, env=dict[str, str], worktrees=str)
@@ -159,7 +158,7 @@ class CodingQueue(Queue):
         if (table := self._role(role)) is None:
             return None
         if table.has("command"):
-            return self._agent(table, copies=1, options={}, skills=(), cost=None)
+            return self._agent(table, copies=1, skills=())
         return make_chat(table)
 
     def _agent(self, table: Table, **given: Any) -> coding.Agent:

@@ -70,7 +70,8 @@ export class Operator {
   async #pressed({ verb, entry, actor }) {
     const key = `note ${entry}`;
     const note = verb !== "retry" && this.#notes.get(key)?.trim();
-    const request = entry ? { verb, entry: Number(entry), ...(note && { note }) } : { verb, actor };
+    const why = note && { [verb === "cancel" ? "reason" : "note"]: note };
+    const request = entry ? { verb, entry: Number(entry), ...why } : { verb, actor };
     if (await this.#send(request, entry ? `#${entry}` : actor)) this.#notes.delete(key);
   }
 

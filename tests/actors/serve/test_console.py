@@ -87,7 +87,7 @@ def test_hives_come_in_pages_and_an_actor_can_be_paused(served, monkeypatch):
     seq = served.act("owner", "a", verb="post", text="later").json()["entry"]
     (held,) = wait_for(lambda: served.state()["held"])
     assert held["name"] == "a" and "unpause clerk" in held["detail"]
-    assert served.act("helper", "a", verb="cancel", entry=seq, note="no need").json()["changed"]
+    assert served.act("helper", "a", verb="cancel", entry=seq, reason="no need").json()["changed"]
     assert served.act("owner", "a", verb="unpause", actor="clerk").json()["changed"]
     with served.history("a") as history:
         reason = history.board.status(seq).reason

@@ -27,7 +27,7 @@ def test_the_consoles_verbs_keep_their_arguments_and_results(served):
     assert {verb: keys(needed | optional) for verb, (needed, optional) in _VERBS.items()} == {
         "approve": "entry note",
         "deny": "entry note",
-        "cancel": "entry note",
+        "cancel": "entry reason",
         "retry": "entry",
         "pause": "actor",
         "unpause": "actor",
