@@ -230,7 +230,10 @@ def explore(
     bug, left_out = None, tuple(search.left_out)
     if found is not None:
         if journal is not None:
-            copy_store(found.store, journal)
+            try:
+                copy_store(found.store, journal)
+            except BadInput as error:
+                raise BadInput(f"{error}. The bug's schedule is {found.schedule}") from error
         assert found.problem is not None
         kind, _, message = found.problem[:3]
         bug = Bug(kind, message, str(found.schedule), tell(found), found.outcome)
