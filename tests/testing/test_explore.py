@@ -157,7 +157,7 @@ def test_the_failing_run_is_a_journal_that_replays(tmp_path):
     case = lost_update(mended=False)
     bug = explore(case.team, journal=tmp_path / "bug.db", **case.checks).failure
     assert replay(case.team, tmp_path / "bug.db") == bug.outcome.digest
-    with pytest.raises(BadInput, match=f"already holds a journal.*schedule is {bug.schedule}"):
+    with pytest.raises(BadInput, match=f"already holds a journal.*schedule is {bug.token}"):
         explore(case.team, journal=tmp_path / "bug.db", **case.checks)
 
 
