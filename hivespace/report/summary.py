@@ -37,10 +37,9 @@ def summary_of(ledger: Ledger, outcome: Outcome) -> Event:
 def state_event(history: History, state: HiveState) -> Event:
     """`ended` is whether the latest run's outcome is still the last word."""
     ledger = history._ledger
-    reason, _ = history._marker().ending(ledger)
     return {
         "name": state.name,
         "detail": state.detail,
-        "ended": bool(reason),
+        "ended": bool(state.reason),
         "sound": not (ledger.board.failed or ledger.turns.abandoned),
     }
