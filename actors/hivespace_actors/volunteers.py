@@ -32,7 +32,15 @@ class RequestClosed:
 
 @frozen
 class Responses:
-    """What came of a request. `entries` are in order of arrival; `silent` helpers gave no word."""
+    """What came of a request.
+
+    Attributes:
+        entries: The responses, in order of arrival.
+        reason: Why the wait ended. It is `enough` if as many responses came as were asked for,
+            `everyone` if every helper responded or declined, and `deadline` if time ran out.
+        declined: The helpers who declined.
+        silent: The helpers who neither responded nor declined.
+    """
 
     entries: tuple[Entry[Any], ...]
     reason: Reason
@@ -41,7 +49,7 @@ class Responses:
 
 
 class Volunteers(Generic[T]):
-    """The helpers of a team who hear requests of one class, at one desk."""
+    """The helpers of a team who hear requests of the class `request`, at one desk."""
 
     def __init__(self, team: Team, request: type[T], *, desk: str = "general") -> None:
         self._team, self._request, self._desk = team, request, desk
@@ -51,7 +59,14 @@ class Volunteers(Generic[T]):
     def helper(
         self, *, name: str | None = None, copies: int = 1
     ) -> Callable[[Respond[T]], Respond[T]]:
-        """A decorator for `async (turn, request) -> response`, where None declines."""
+        """Returns a decorator that adds a function to the team as a helper.
+
+        The function is an `async (turn, request)`, where `request` is an entry. It returns its
+        response, or `None` to decline. A helper skips a request that closed before it began.
+
+        Raises:
+            BadInput: if the team refuses the actor, for example because its name is taken.
+        """
 
         def seat(respond: Respond[T]) -> Respond[T]:
             async def act(turn: Turn, request: Entry[T]) -> None:
@@ -80,10 +95,13 @@ class Volunteers(Generic[T]):
     async def ask(
         self, turn: Turn, request: T, *, enough: int | None = None, timeout: float = 60
     ) -> Responses:
-        """Post a request, and wait for `enough` responses, a word from everyone, or the deadline.
+        """Posts a request, and waits until `enough` helpers respond or all of them have answered.
 
-        The deadline is what covers a helper that crashes or hangs. A response that comes after
-        the request has closed stays on the board, and is not among those returned.
+        It waits at most `timeout` seconds, which covers a helper that crashes or hangs. A response
+        that comes later stays on the board, and is not among those returned.
+
+        Raises:
+            BadInput: if the request is of another class, or `enough` is not a whole number from 1.
         """
         if type(request) is not self._request:
             raise BadInput(f"these helpers hear a {self._request.__name__}, not {request!r:.80}")

@@ -11,7 +11,9 @@ from collections.abc import Container, Iterator, Mapping
 from functools import lru_cache
 from typing import Literal
 
-from attrs import field, frozen, validators
+from attrs import field, frozen
+
+from hivespace import BadInput
 
 __all__ = ["Note", "Quote", "Rules", "plain_words"]
 
@@ -26,7 +28,10 @@ _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
 @frozen
 class Quote:
-    """A span of the source named `source`, given by its first words and, if long, its last."""
+    """A passage of the source named `source`.
+
+    `opening` holds its first words. For a long passage, `closing` holds its last words.
+    """
 
     source: str
     opening: str
@@ -43,12 +48,17 @@ def _seqs(seqs: int | tuple[int, ...] | list[int]) -> tuple[int, ...]:
 
 @frozen
 class Note:
-    """Something a worker wants the others to know, at up to three lengths.
+    """Something that a worker wants the others to know, at up to three lengths.
 
-    `kind` is "fact", "failure" (tried, so that nobody tries it again), "result" (a finished task)
-    or "answer" (the team's last word). Everyone reads `gist`; `summary` and `raw` are read on
-    demand. The evidence is any of `quotes`, `cites` (the seqs of admitted notes or of sources) and
-    `raw`. `corrects` is the seq of an admitted note that this one replaces.
+    Attributes:
+        gist: The short text that every worker reads.
+        kind: A `fact`, a `failure` (so that nobody tries it again), a task's `result`, or the
+            team's final `answer`.
+        summary, raw: Longer texts, which are read on demand. Raw text counts as evidence.
+        quotes: Passages of sources, as evidence.
+        cites: The entry numbers of admitted notes or of sources, as evidence.
+        corrects: The entry number of an admitted note that this one replaces. That note leaves the
+            shared context, and stays on the board.
     """
 
     gist: str
@@ -61,7 +71,7 @@ class Note:
 
 
 def plain_words(text: str) -> str:
-    """`text` without differences of case, spacing or typography, for comparing."""
+    """Returns the text without differences of case, spacing or typography, for comparing."""
     return " ".join(unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY).casefold().split())
 
 
@@ -71,19 +81,28 @@ _plain_source = lru_cache(maxsize=64)(plain_words)
 
 @frozen(kw_only=True)
 class Rules:
-    """What a note must satisfy. Lengths are in characters.
+    """The checks that a note must pass before other workers may read it.
 
-    `evidence` is "any" (a quote, a citation or raw text), "quoted" (facts must also quote a
-    source) or "optional". Evidence that is given is always checked.
+    Attributes:
+        evidence: With `any`, a note needs a quote, a citation or raw text. With `quoted`, a fact
+            must also quote a source. With `optional`, no evidence is needed. Quotes and citations
+            that are given are always checked.
+        max_gist, max_summary, max_raw: The most characters in each of a note's texts.
+        max_quotes: The most quotes in a note.
+
+    Raises:
+        BadInput: if `evidence` is none of those three words.
     """
 
-    evidence: Literal["any", "quoted", "optional"] = field(
-        default="any", validator=validators.in_(("any", "quoted", "optional"))
-    )
+    evidence: Literal["any", "quoted", "optional"] = "any"
     max_gist: int = 600
     max_summary: int = 6_000
     max_raw: int = 100_000
     max_quotes: int = 50
+
+    def __attrs_post_init__(self) -> None:
+        if self.evidence not in ("any", "quoted", "optional"):
+            raise BadInput(f"evidence must be any, quoted or optional, not {self.evidence!r:.80}")
 
     def faults(
         self,
@@ -93,10 +112,12 @@ class Rules:
         citable: Container[int] = (),
         known: Container[str] = (),
     ) -> list[str]:
-        """Every rule that `note` breaks, each in words that say how to mend it.
+        """Returns a message for each rule that the note breaks, which says how to mend it.
 
-        `sources` maps a name to its text, `citable` holds the seqs that may be cited, and `known`
-        holds the `plain_words` of the gists that must not be repeated.
+        Args:
+            sources: The text of each source, by name.
+            citable: The entry numbers that may be cited.
+            known: The `plain_words` of the gists that must not be repeated.
         """
         return [*self._form(note, known), *self._evidence(note, sources, citable)]
 

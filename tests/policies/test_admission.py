@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hivespace import BadInput
 from hivespace_policies.admission import Note, Quote, Rules, plain_words
 
 TEXT = "The bridge is unsafe above 100 tonnes.\nIt\u2019s closed   in winter, and open in May."
@@ -76,3 +77,8 @@ def test_plain_words_ignore_case_spacing_and_typography():
 def test_one_quote_or_citation_needs_no_list():
     quote = Quote("survey", "The bridge")
     assert Note("a claim", quotes=quote, cites=7) == Note("a claim", quotes=[quote], cites=[7])
+
+
+def test_an_unknown_kind_of_evidence_is_refused_in_plain_words():
+    with pytest.raises(BadInput, match=r"^evidence must be any, quoted or optional, not 'all'$"):
+        Rules(evidence="all")

@@ -26,7 +26,7 @@ def deliberate(
     arm: Annotated[
         str, typer.Option(help="A protocol's name, file.py:name for your own, a list, or all.")
     ] = "all",
-    rooms: Annotated[int, typer.Option(help="How many rooms each arm decides.")] = 200,
+    rooms: Annotated[int, typer.Option(help="How many decisions each protocol makes.")] = 200,
     members: Annotated[
         int | None, typer.Option(help="Members at a desk. Default: 5, or 4 in a federation.")
     ] = None,
@@ -38,7 +38,7 @@ def deliberate(
         bool, typer.Option("--evidence-first", help="Debaters open with evidence, not proposals.")
     ] = False,
     seed: Annotated[
-        int, typer.Option(help="Draws the rooms. The default gives the published ones.")
+        int, typer.Option(help="The seed of the rooms. The default draws the published ones.")
     ] = DEFAULT_SEED,
     as_json: JsonOption = False,
     faulty: Annotated[

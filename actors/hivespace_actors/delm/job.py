@@ -14,18 +14,17 @@ if TYPE_CHECKING:
 class Job:
     """One try at one task, with the shared context as it stood when the try began.
 
-    subject, detail, skill  the task
-    closing       true when the queue has run dry, and the report must answer or refill it
-    may_refill    false once a closing job has to answer
-    failed        for a closing job, the subjects of the tasks that failed for good
-    notes         the admitted gists that fit the budget, oldest first; cite them by `seq`
-    tokens        how much of the budget they take
-    rejected      this worker's last report for the task, if it was turned back
-    feedback      the reasons why
-    rejections    how many of its reports have been turned back
-    unfolds_left  how many more longer texts `unfold` will give
+    Its methods read the board, so call them in the handler and pass the results to `turn.work`.
 
-    Its methods read the board, so call them in the handler, not inside `turn.work`.
+    - `subject`, `detail` and `skill` are those of the task.
+    - `notes` holds the admitted `Gist` entries that fit the budget, oldest first. The notes of the
+      task's parents are chosen first, then failures, then the newest. Cite a note by its `seq`.
+    - `tokens` is how much of the budget those notes take.
+    - `rejected` is this worker's last report for the task, if that was rejected.
+    - `feedback` holds the reasons for that rejection, and `rejections` counts the rejections.
+    - `closing` is true in the closing job, whose report must answer or add tasks.
+    - `may_refill` is false once a closing job has to answer.
+    - `failed` holds, in a closing job, the subjects of the tasks that failed for good.
     """
 
     def __init__(
@@ -53,7 +52,7 @@ class Job:
         self.refresh()
 
     def refresh(self) -> None:
-        """Read the shared context again, to take in what was admitted since."""
+        """Updates `notes` and `tokens` with what has been admitted since the try began."""
         task, delm = self._task, self._delm
         inputs = (*task.after, task.parent) if task.parent else task.after
         context = context_of(self._turn, task.desk)
@@ -61,12 +60,16 @@ class Job:
 
     @property
     def unfolds_left(self) -> int:
+        """How many more longer texts `unfold` will return."""
         return self._delm.max_unfolds - len(self._unfolded)
 
     def unfold(self, seq: int, level: Literal["summary", "raw"] = "summary") -> str:
-        """A longer text of the admitted note `seq`, or the nearest that it has.
+        """Returns the summary or the raw text of the admitted note `seq`.
 
-        Raises `BadInput` for anything but an admitted note, and past the team's `max_unfolds`.
+        If the note lacks that text, the other one is returned, or else its gist.
+
+        Raises:
+            BadInput: if `seq` is not an admitted note, or the job has used up its `max_unfolds`.
         """
         if level not in ("summary", "raw"):
             raise BadInput(f"a note unfolds to 'summary' or 'raw', not {level!r}")
@@ -94,14 +97,18 @@ class Job:
         return tuple(self._turn.fold(LIBRARY).texts)
 
     def source(self, name: str) -> str:
-        """The text of a source. Raises `BadInput` if there is none of that name."""
+        """Returns the text of a source.
+
+        Raises:
+            BadInput: if no source has that name.
+        """
         texts = self._turn.fold(LIBRARY).texts
         if name not in texts:
             raise BadInput(f"no source is named {name!r}; post a Source, or see job.sources")
         return texts[name]
 
     def render(self) -> str:
-        """The task, the notes and any feedback, as text for a prompt."""
+        """Returns the task, the notes and any feedback as text for a prompt."""
         lines = [f"Task: {self.subject}", *filter(None, [self.detail])]
         if self.notes:
             lines += ["", "Verified notes:"]

@@ -27,22 +27,31 @@ def about_four_characters_each(text: str) -> int:
 class Delm:
     """A DeLM team, described by its functions. `Delm(solve).team()` is ready to run.
 
-    The three functions are parts of a handler: they await only `turn.*`, and put model calls and
-    other slow work in `turn.work`.
+    `solve`, `verify` and `conclude` run as parts of a handler. They await only methods of `turn`,
+    and put model calls and other slow calls in `turn.work`.
 
-    solve         `async (turn, job) -> Report`, called for each task, and again with
-                  `job.feedback` after each rejection
-    verify        `async (turn, job, report) -> str | None`, called once the report has passed
-                  `rules`. None admits it; a string rejects it, and is the feedback
-    conclude      like `solve`, called on the last finisher when the queue runs dry, with `goal`
-                  (by default the first task's) as its subject. It returns either new tasks or one
-                  note of kind "answer". It may be `solve` itself, which then checks `job.closing`
-    workers       a number of like workers, or each worker's name and skills
-    retries       rejections that a worker may answer before its task fails
-    budget        tokens of gists in a job, as `count_tokens` measures them
-    max_unfolds   longer texts that a job may read
-    max_refills   times that `conclude` may add tasks before it has to answer
-    lease, max_attempts   as for any actor: they cover crashes and hangs
+    Attributes:
+        solve: An `async (turn, job) -> Report`. It is called for each task, and again after each
+            rejection, with the reasons in `job.feedback`.
+        workers: A number of identical workers, or each worker's name and skills, as in
+            `{"linguist": ["latin"], "clerk": []}`.
+        verify: An `async (turn, job, report) -> str | None`, called once a report has passed the
+            `rules`. It returns `None` to admit the report, or the feedback to reject it.
+        conclude: A function like `solve`, for the closing job. When the queue is empty, the worker
+            that finished last calls it. It reports either new tasks or one note of kind `answer`.
+            It may be `solve` itself, which can then check `job.closing`.
+        goal: The subject of the closing job. The default is that of the first task.
+        rules: The checks that every note must pass.
+        retries: How many more tries a worker gets after rejections. Then the task fails, and so
+            do its dependants.
+        budget: How many tokens of notes a job is shown.
+        count_tokens: Returns the number of tokens in a text.
+        max_unfolds: How many longer texts a job may read.
+        max_refills: How often `conclude` may add tasks before it must answer.
+        lease, max_attempts: As for any actor. They cover crashes and hangs.
+
+    Raises:
+        BadInput: if there is no worker, a count is negative, or a function is not callable.
     """
 
     solve: Solve
@@ -76,10 +85,15 @@ class Delm:
             )
 
     def team(self, *, desks: Sequence[str] = (), types: Sequence[type] = ()) -> Team:
-        """A new team with the workers seated at each of `desks`, or else at `general`.
+        """Returns a new `Team` with the workers seated. You can add more actors to it.
 
-        Each desk has a queue and a shared context of its own. `types` is as for `Team`. More
-        actors, and more desks' policies, can be added to the result.
+        Args:
+            desks: The desks at which to seat the workers, or else `general`. Each desk has a
+                queue and a shared context of its own. Sources are common to all of them.
+            types: As for `Team`.
+
+        Raises:
+            BadInput: if a name, `lease` or `max_attempts` is not one that a `Team` accepts.
         """
         team = Team(desks=desks, levels=LEVELS, types=[*TYPES, *types])
         for desk in desks or ["general"]:

@@ -18,10 +18,15 @@ def _subjects(after: str | Iterable[str]) -> tuple[str, ...]:
 
 @frozen
 class Task:
-    """Something to do. Post it, or return it in a `Report`.
+    """Something for the team to do. Post it, or return it in a `Report`.
 
-    Subjects that differ only in case and spacing are one task, and the first to arrive stands.
-    `after` names the subjects that must be finished first. Only a worker with `skill` takes it.
+    Attributes:
+        subject: What to do, in at most 100,000 characters. Subjects that differ only in case and
+            spacing are one task, and the first to arrive is kept.
+        after: The subjects that must be finished first. Each must be queued already, or arrive
+            together with this task.
+        skill: If it is set, only a worker with this skill takes the task.
+        detail: More instructions for the worker.
     """
 
     subject: str
@@ -32,7 +37,7 @@ class Task:
 
 @frozen
 class Source:
-    """A text that notes may quote. The first source posted under a name keeps it."""
+    """A `text` that notes may quote by its `name`. The first source posted under a name is kept."""
 
     name: str
     text: str
@@ -58,9 +63,12 @@ def _tasks(tasks: Task | Iterable[Task]) -> tuple[Task, ...]:
 
 @frozen
 class Report:
-    """What came of a job: notes for the shared context, and new tasks for the queue.
+    """The result of a job: `notes` for the shared context, and new `tasks` for the queue.
 
-    It is admitted whole or not at all.
+    Each may be one value or several. A report is admitted whole or not at all.
+
+    Raises:
+        BadInput: if a note is not a `Note`, or a task is not a `Task`.
     """
 
     notes: tuple[Note, ...] = field(default=(), converter=_notes)
@@ -69,9 +77,14 @@ class Report:
 
 @frozen
 class Gist:
-    """An admitted note, written for the task `subject`.
+    """An admitted note, as it stands on the board.
 
-    `summary` and `raw` are the seqs of the entries that hold its longer texts.
+    Attributes:
+        text: The note's `gist`.
+        kind, quotes: The same as in the `Note`.
+        subject: The task for which it was written.
+        summary, raw: The numbers of the entries that hold its longer texts. `Job.unfold` reads
+            them.
     """
 
     text: str
@@ -84,7 +97,10 @@ class Gist:
 
 @frozen
 class Rejection:
-    """Why a report was turned back. It holds none of the report, and its audience is empty."""
+    """A record of the `reasons` why a report on the task `subject` was rejected.
+
+    It holds none of the report's text, and no other worker can read it.
+    """
 
     subject: str
     reasons: tuple[str, ...]

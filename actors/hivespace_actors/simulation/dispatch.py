@@ -18,14 +18,15 @@ from .workload import MICRO, Task, micros
 
 @frozen
 class Moment:
-    """What a strategy of your own decides from. At least one free worker can take a ready task.
+    """What a strategy of your own is shown when a free worker could take a ready task.
 
-    now      the simulated time
-    tasks    the whole graph, parents first
-    workers  the classes of the team
-    ready    the tasks that may start, in the order's order
-    free     the classes that have a free worker
-    running  for each task in hand: the task, its worker's class, and when this try began
+    Attributes:
+        now: The simulated time, in seconds.
+        tasks: The whole graph, with parents before their children.
+        workers: The classes of workers in the team.
+        ready: The tasks that may start, with the best by the run's order first.
+        free: The classes that have a free worker.
+        running: For each task in hand, the task, its worker's class, and when this try began.
     """
 
     now: float

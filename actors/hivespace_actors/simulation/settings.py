@@ -71,7 +71,7 @@ def _lease(value: Any) -> float | None:
 class Costs:
     """How the simulated agents behave. At the defaults nothing fails and only tasks take time."""
 
-    coordinator_cost: float = setting(0.0, seconds, "Seconds of central's coordinator for a task.")
+    coordinator_cost: float = setting(0.0, seconds, "Seconds of coordinating a task, in central.")
     verify_cost: float = setting(0.0, seconds, "Seconds to check a result.")
     verify_accuracy: float = setting(1.0, chance, "Chance that a wrong result is rejected.")
     false_rejects: float = setting(0.0, chance, "Chance that a right result is rejected.")
@@ -92,7 +92,7 @@ class Costs:
     task_tokens: int = setting(2_000, whole(0), "Tokens for each try.")
     gist_tokens: int = setting(100, whole(1), "Tokens for each note read.")
     verify_tokens: int = setting(500, whole(0), "Tokens for each check.")
-    coordinator_tokens: int = setting(500, whole(0), "Tokens of the coordinator for a task.")
+    coordinator_tokens: int = setting(500, whole(0), "Tokens that coordinating a task spends.")
     context_budget: int = setting(8_000, whole(0), "The most tokens of notes that a try reads.")
 
 
@@ -122,7 +122,7 @@ class _Others:
         None, _order, "file, critical-path, longest, priority, random, or file.py:name."
     )
     workers: str | None = setting(None, mix, "A number (4 by default), or '1 large + 3 small'.")
-    repeats: int = setting(1, whole(1, MAX_RUNS), "Runs of each, on successive seeds.")
+    repeats: int = setting(1, whole(1, MAX_RUNS), "Runs of each combination, on successive seeds.")
     seed: int = setting(0, whole(-(2**63), 2**63 - 1), "The first seed.")
     file: str | None = setting(None, _path, "The tasks.")
 

@@ -31,12 +31,18 @@ def _skills(value: Any) -> frozenset[str]:
 
 @frozen
 class WorkerClass:
-    """Workers that are alike, as a rule or a strategy is shown them.
+    """A group of identical workers, as an order or a strategy of your own sees it.
 
-    speed       a task takes its duration divided by this
-    price       for each hour that one of them holds a task
-    skills      None stands for every skill
-    wrong_rate  None stands for the setting of that name
+    Attributes:
+        name: The class's name. A team with no classes has a single one, named `worker`.
+        count: How many such workers the team has.
+        speed: A task takes its duration divided by this. The default is 1.
+        price: US dollars for each hour in which a worker holds a task. The default is 0, and the
+            total is the result's `cost`.
+        skills: A task that names a skill goes only to a worker who has it. The default, `None`,
+            stands for every skill.
+        wrong_rate: The chance that a try is wrong. The default, `None`, leaves it to the run's
+            setting of that name.
     """
 
     name: str
@@ -47,7 +53,7 @@ class WorkerClass:
     wrong_rate: float | None = setting(None, chance, "")
 
     def can(self, task: Task) -> bool:
-        """Whether it has the task's skill."""
+        """Returns whether these workers have the skill that the task needs."""
         return self.skills is None or not task.skill or task.skill in self.skills
 
 

@@ -23,16 +23,23 @@ def names_in(given: str | Iterable[str]) -> tuple[str, ...]:
 
 @frozen
 class Task:
-    """One task of a graph. Times are in seconds.
+    """One task of a graph.
 
-    after        the ids of the tasks that must be finished first
-    skill        only a worker with this skill takes it
-    priority     higher goes first, under the order "priority"
-    tokens       all that one try at it spends, with its context and its check
-    arrival      it cannot start before this time
-    spawned      the team learns of it only when the first task in `after` finishes
-    summary      it only groups other tasks, as an epic does: it follows them and takes no time
-    done         its file marks it as finished already
+    Attributes:
+        id: The name by which other tasks refer to it.
+        duration: The seconds that it takes a worker of speed 1.
+        after: The ids of the tasks that must finish first.
+        title, description: Text for your own code. From an issue tracker, the description includes
+            the details and the acceptance criteria.
+        skill: If it is set, only a worker with this skill takes the task.
+        priority: Under the order `priority`, a higher number goes first.
+        tokens: All that one try spends, including its context and its check. With `None`, the
+            run's settings decide.
+        arrival: The time in seconds before which it cannot start.
+        spawned: Whether the team learns of it only when the first task in `after` finishes.
+        summary: Whether it only groups other tasks, as an epic does. It then follows them and
+            takes no time.
+        done: Whether its file marks it as finished.
     """
 
     id: str

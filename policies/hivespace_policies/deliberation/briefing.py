@@ -18,9 +18,14 @@ _MOST_OPTIONS, _MOST_NAMES = 16, 8
 
 @attrs.frozen
 class Decision:
-    """How an episode ended. `topic` is the option chosen, and None unless it converged.
+    """How a `Pool` or a `Deliberation` ended.
 
-    `silent` lists the members who never used a marker, not even `!ack`.
+    Attributes:
+        ending: One of `converged`, `deadlocked`, `exhausted` and `idle`.
+        topic: The option that was chosen. It is `None` unless the desk converged.
+        reason: Why it ended so, in words.
+        standings: Where each option stood at the end.
+        silent: The members who never posted a trace, not even `!ack`.
     """
 
     ending: Ending
@@ -50,9 +55,19 @@ def decision_from(words: str, standings: tuple[Standing, ...], silent: tuple[str
 
 @attrs.frozen(kw_only=True)
 class Briefing:
-    """The state of the episode, as far as this member may see it. `str()` renders it for a prompt.
+    """How things stand, as far as this member may see. `str()` turns it into text for a prompt.
 
-    `threshold` is None under a `Pool` or a `Panel`. `decision` is set only for the clerk.
+    Attributes:
+        phase: It is `estimate` or `debate` in a pool, `estimate` in a panel, and `deliberate` or
+            `commit` in a deliberation. For the clerk it is `closed`.
+        blind: Whether the other members' posts are hidden in this turn.
+        turn: The number of this turn, counted from when the task was taken up.
+        reason: Why this member got the turn.
+        task: The number of the task's entry.
+        threshold: How many supporters carry an option. It is `None` in a pool or a panel.
+        standings: Where each option stands.
+        silent: The members who have posted no trace, not even `!ack`. It is empty in a blind turn.
+        decision: The decision, which only the clerk is given.
     """
 
     phase: Phase
@@ -135,7 +150,10 @@ def _some(names: Sequence[str]) -> str:
 
 
 def briefing(turn: Turn) -> Briefing | None:
-    """Why a `Deliberation`, `Pool` or `Panel` gave this turn. None if it is for something else."""
+    """Returns the briefing for a turn that a `Pool`, `Deliberation` or `Panel` called for.
+
+    It returns `None` in any other turn, such as one that answers a referral.
+    """
     cue: Any = turn.cue
     if not isinstance(cue, dict) or "episode" not in cue:
         return None

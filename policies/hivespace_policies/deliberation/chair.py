@@ -37,14 +37,12 @@ GENERAL = "general"
 
 @attrs.frozen(kw_only=True)
 class Chair(ABC):
+    """The settings that `Pool` and `Deliberation` share. `Pool` explains them."""
+
     members: Sequence[str] | None = attrs.field(default=None, converter=roster)
-    """Who deliberates. Default: every actor at the desk but the clerk."""
     opens: Any = attrs.field(default=None, converter=pattern)
-    """The task's pattern. Default: a non-member's first entry here, or a person's on general."""
     clerk: str | None = attrs.field(default=None, validator=instance(str))
-    """An actor at the desk that gets one turn after the ending, to act on the decision."""
     blind: bool = attrs.field(default=True, validator=switch)
-    """Whether members give their first word without seeing each other's."""
 
     _openers: dict[str, Fold[int]] = attrs.field(factory=dict, init=False, eq=False, repr=False)
     _errands_wait_for: ClassVar[str | None] = None  # a phase whose calls go ahead of errands
@@ -54,6 +52,7 @@ class Chair(ABC):
             raise BadInput(f"the clerk {self.clerk!r} has no vote, so cannot be among the members")
 
     def decide(self, view: View, bids: Sequence[Bid], state: Any, /) -> Grant | Wait | Close:
+        """Wiring: grants the next turn, or closes the desk once the episode has ended."""
         if state is not None and "ended" in state:
             return Close(state["ended"])
         members = roster_at(view, view.desk, self.members, self.clerk)
@@ -97,7 +96,11 @@ class Chair(ABC):
         return self._grant(view, members, call, {"ended": words, **state})
 
     def decision(self, view: View, desk: str) -> Decision | None:
-        """How the episode at this desk ended. None while the desk is open."""
+        """Returns the decision at a desk, or `None` while the desk is open.
+
+        Raises:
+            BadInput: if another policy closed the desk, with no decision.
+        """
         words = view.closed(desk)
         if words is None:
             return None
@@ -110,7 +113,7 @@ class Chair(ABC):
 
     @staticmethod
     def chart(view: View, cue: Mapping[str, Any]) -> dict[str, Any]:
-        """For the report page: how the episode that gave this cue stands just now."""
+        """Wiring: returns the episode's standings as they are now, for the report page."""
         episode = cue["episode"]
         members = roster_at(view, episode["desk"], episode["members"], episode["clerk"])
         transcript = transcript_of(view, episode["desk"], members, episode["task"])

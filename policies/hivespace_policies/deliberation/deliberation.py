@@ -18,30 +18,45 @@ from hivespace_policies.deliberation.transcript import Transcript
 
 @attrs.frozen(kw_only=True)
 class Deliberation(Chair):
-    """A desk policy under which members propose, support and object until one option carries."""
+    """A desk policy under which members propose, support and object until one option carries.
+
+    Attributes:
+        members, opens, clerk, blind: As for [`Pool`](#pool).
+        budget: The most turns in all. The default is three for each member, and at least six.
+        threshold: How many supporters carry an option. The default is a majority of the members.
+        window: For how many entries a trace counts. The default is three for each member, and at
+            least 100.
+        require_grounded: Whether a support or an objection counts only if it cites an entry.
+        require_evidential: Whether a support's citations must lead to `Evidence`, and an objector
+            must have posted some.
+        refutation_cap: If it is set, an option cannot carry once this many members refute it.
+        dominance_cap: A member dominates if more than this percentage of the supporters' traces
+            with a citation are its own. Its offer for the floor then falls by 3000.
+        repetition_cap: Once an option has this many supporters, supports for it lose their
+            salience. 0 turns this off.
+        salience: How traces are weighed in an offer for the floor. The default is `Salience()`,
+            with a `half_life` of the number of members if that is over 20.
+        directory: If it is set, the member who knows most about the contested option gets a bonus.
+        affinities: How relevant each option is to each member, from 0 to 100, as
+            `{member: {option: number}}`. The default is 50.
+        count_last_commit: Whether a commit in the last turn of the budget decides.
+
+    Raises:
+        BadInput: if a setting is out of range, or the clerk is among the members.
+    """
 
     budget: int | None = attrs.field(default=None, validator=whole(1, optional=True))
-    """Turns in all. Default: three a member, and at least six."""
     threshold: int | None = attrs.field(default=None, validator=whole(1, optional=True))
-    """Supporters that carry an option. Default: a majority."""
     window: int | None = attrs.field(default=None, validator=whole(1, optional=True))
-    """Rows for which a trace counts. Default: three a member, and at least 100."""
     require_grounded: bool = attrs.field(default=True, validator=switch)
-    """Whether a support or an objection must cite something."""
     require_evidential: bool = attrs.field(default=False, validator=switch)
-    """Whether a support's citations must lead to evidence, and an objector must have given some."""
     refutation_cap: int | None = attrs.field(default=None, validator=whole(1, optional=True))
-    """Refuters that stop an option from carrying."""
     dominance_cap: int = attrs.field(default=40, validator=whole(0))
-    """The percentage of the grounded traces past which a member must yield the floor."""
     repetition_cap: int = attrs.field(default=2, validator=whole(0))
-    """Supporters past which more support draws no attention. 0 turns this off."""
     salience: Salience | None = attrs.field(default=None, validator=instance(Salience))
     directory: Directory | None = attrs.field(default=None, validator=instance(Directory))
     affinities: Affinities = attrs.field(factory=dict, converter=affinity_table, hash=False)
-    """By member and topic, from 0 to 100, how much it concerns them. Undeclared is 50."""
     count_last_commit: bool = attrs.field(default=True, validator=switch)
-    """Whether a commit in the last turn of the budget decides."""
 
     _by_size: dict[int, Rules] = attrs.field(factory=dict, init=False, eq=False, repr=False)
 

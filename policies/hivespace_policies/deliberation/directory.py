@@ -28,10 +28,25 @@ MAX_WEIGHT = 1_000_000
 
 @attrs.frozen(kw_only=True)
 class Directory:
-    """Gives the floor sooner to whoever knows the contested topic and has taken no side on it.
+    """Gives the floor sooner to the member who knows most about the contested option.
 
-    The three weights and `discredit` are in tenths. The topic last deferred is the contested one
-    while fewer than `defer_cap` deferrals are live (None: always).
+    That member must have taken no side on it. The contested option is the one last deferred, or
+    else the strongest that does not carry. A member earns weight on an option by posting evidence
+    or traces with citations, and when others cite those.
+
+    Attributes:
+        half_life: The number of entries after which a trace is worth half.
+        window: The number of entries after which it is worth nothing.
+        specialisation: The weight, in tenths, of the member's own traces.
+        credibility: The weight, in tenths, of other members' citations of those traces.
+        prior: The weight, in tenths, of the member's affinity for the option.
+        discredit: How many citations one objection cancels, in tenths.
+        floor: The weight that a member needs for the bonus. One fresh `!evidence` earns 3000.
+        defer_cap: If it is set, deferrals no longer choose the contested option once the window
+            holds this many.
+
+    Raises:
+        BadInput: if a setting is not a whole number in its range.
     """
 
     half_life: int = attrs.field(default=20, validator=whole(1))
@@ -44,7 +59,7 @@ class Directory:
     defer_cap: int | None = attrs.field(default=None, validator=whole(1, optional=True))
 
     def who_knows(self, view: View, desk: str, topic: str) -> dict[str, int]:
-        """The weight on `topic` of each actor at the desk who has earned any, in desk order."""
+        """Returns the weight on the option `topic` of each actor at the desk that has any."""
         return self._weights(transcript_of(view, desk, tuple(view.actors(desk)), 0), topic, {})
 
     def _weights(

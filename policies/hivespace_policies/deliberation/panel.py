@@ -25,19 +25,33 @@ from hivespace_policies.deliberation.weighing import Weighing, shares
 
 @attrs.frozen(kw_only=True)
 class Panel:
-    """A standing desk that weighs blind grades and facts by each member's record. See `seat`."""
+    """A desk policy that answers one question after another, and weighs members by their record.
+
+    Add it to a team with `seat`.
+
+    Attributes:
+        members: The actors who grade. The default is every actor at the desk but the clerk.
+            Members may join and retire between questions.
+        clerk: The name of the actor that `seat` adds to post the verdicts. The default is
+            `DESK-clerk`.
+        tries: How often in all a member is asked for its estimates, if it gives none.
+        memory: An outcome counts half once its record has had this many later outcomes.
+
+    Raises:
+        BadInput: if a setting is out of range.
+    """
 
     members: Sequence[str] | None = attrs.field(default=None, converter=roster)
-    """Who grades. Default: every actor at the desk but the clerk."""
     clerk: str | None = attrs.field(default=None, validator=instance(str))
-    """The name of the actor that `seat` adds to post the verdicts. Default: `DESK-clerk`."""
     tries: int = attrs.field(default=2, validator=whole(1))
-    """How often a member is asked for its estimates, if it gives none."""
     memory: int = attrs.field(default=50, validator=whole(1))
-    """The number of outcomes after which an old one counts half."""
 
     def seat(self, team: Team, desk: str) -> None:
-        """Make this the desk's policy, and add the clerk."""
+        """Makes the panel the desk's policy, and adds the clerk to the team.
+
+        Raises:
+            BadInput: if the team has no such desk, or already has an actor of the clerk's name.
+        """
         team.types(Verdict, Truth)
         team.add(
             self._answer,
@@ -52,10 +66,16 @@ class Panel:
     def weights(
         self, view: View, desk: str, *, subject: str = "", topic: str | None = None
     ) -> dict[str, float]:
-        """Each member's share of the say, as things stand: on a subject, or on one option of it."""
+        """Returns each member's present weight, as shares that add up to 1.
+
+        Args:
+            subject: Use the members' records on questions of this subject.
+            topic: Use their records on this one option of the subject.
+        """
         return self._shares(view, desk, self._members(view, desk), subject, topic)
 
     def decide(self, view: View, bids: Sequence[Bid], state: Any, /) -> Grant | Wait:
+        """Wiring: calls on each member for the question in hand, and then on the clerk."""
         desk, clerk = view.desk, self._clerk(view.desk)
         members = self._members(view, desk)
         busy = set(view.in_flight(desk)).intersection(members)

@@ -19,12 +19,25 @@ from hivespace_policies.deliberation.transcript import Transcript
 
 @attrs.frozen(kw_only=True)
 class Pool(Chair):
-    """A desk policy that decides by the mean of blind estimates, less what facts rule out."""
+    """A desk policy that chooses the option with the best mean grade, unless a fact rules it out.
+
+    Attributes:
+        members: The actors who take part. The default is every actor at the desk but the clerk.
+            Earlier members win ties for the floor.
+        opens: A pattern for the entry that states the task. No member is called on before it is
+            posted. The default is the first entry by a non-member at the desk, or by a person on
+            `general`.
+        clerk: An actor at the desk that gets one turn after the ending, to act on the decision.
+        blind: Whether the members take their opening turns without seeing each other's posts.
+        tries: How often in all a member is asked for its estimates, if it gives none.
+        rounds: The most turns that one member gets in the debate.
+
+    Raises:
+        BadInput: if a setting is out of range, or the clerk is among the members.
+    """
 
     tries: int = attrs.field(default=2, validator=whole(1))
-    """How often a member is asked for its estimates, if it gives none."""
     rounds: int = attrs.field(default=1, validator=whole(0))
-    """The most turns that any one member gets in debate."""
 
     # Another desk that asks what this one thinks should hear all of it.
     _errands_wait_for: ClassVar[str | None] = "estimate"

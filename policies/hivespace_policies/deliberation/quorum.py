@@ -12,9 +12,15 @@ from hivespace_policies.deliberation.transcript import Move, in_force
 class Standing:
     """Where one option stands.
 
-    `score` is the summed importance of its supporters' traces, or under a `Pool` the mean of its
-    estimates. There, its supporters are those who grade nothing higher, `refuted_by` lists those
-    who rule it out, and it carries if it leads. `entries` are those to cite or object to.
+    Attributes:
+        topic: The option's name.
+        supporters: The members who back it. In a pool, they are those who grade no option higher.
+        score: The summed importance of its supporters' traces. In a pool, it is the mean grade.
+        carries: Whether it has enough supporters. In a pool, it is whether the option leads.
+        entries: The numbers of the entries to cite or to object to.
+        silenced: The members whose backing an objection has cancelled.
+        refuted_by: Those who refute it. In a pool, they are those who rule it out.
+        assenting: The members who assent to it with `!ack`, without backing it.
     """
 
     topic: str

@@ -20,7 +20,17 @@ def decay(age: int, half_life: int) -> int:
 
 @attrs.frozen(kw_only=True)
 class Salience:
-    """The weights, in tenths, of a trace's recency, importance and relevance to a member."""
+    """How much each trace adds to a member's offer for the floor. The weights are in tenths.
+
+    Attributes:
+        recency: The weight of how recent the trace is.
+        importance: The weight of the importance of its kind.
+        relevance: The weight of the member's affinity for its option.
+        half_life: The number of entries after which its recency has halved.
+
+    Raises:
+        BadInput: if a setting is not a whole number in its range.
+    """
 
     recency: int = attrs.field(default=5, validator=whole(0))
     importance: int = attrs.field(default=30, validator=whole(0))

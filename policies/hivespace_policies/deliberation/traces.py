@@ -52,7 +52,17 @@ def _check_score(trace: "Trace", field: "attrs.Attribute[Any]", score: Any) -> N
 
 @attrs.frozen
 class Trace:
-    """What every trace holds: `#topic`, `^cites`, `>target`, and the rest of its line."""
+    """The base class of the moves that members make. `str()` returns the equivalent line.
+
+    Attributes:
+        topic: The option, which is `#word` in a line.
+        cites: The numbers of the entries that it cites, each of which is `^N` in a line.
+        target: The number of the entry that it is aimed at, which is `>N` in a line.
+        text: The rest of the line.
+
+    Raises:
+        BadInput: if a field is malformed, or the move lacks a field that it needs.
+    """
 
     topic: str | None = attrs.field(default=None, validator=[_check_topic, _check_needed])
     cites: tuple[int, ...] = attrs.field(default=(), validator=[_check_cites, _check_needed])
@@ -76,7 +86,7 @@ class Trace:
 
 @attrs.frozen
 class Commit(Trace):
-    """Records the decision, once the topic has a quorum."""
+    """Records the decision, once the option has enough supporters."""
 
     _importance = 1000
 
@@ -98,7 +108,7 @@ class Refute(Trace):
 
 @attrs.frozen
 class Object(Trace):
-    """Attacks the entry `target`, which silences its author on what that entry advocates."""
+    """Disputes the entry `target`, which cancels its author's backing for what it backs."""
 
     _importance = 800
 
@@ -119,14 +129,14 @@ class Support(Trace):
 
 @attrs.frozen
 class Question(Trace):
-    """Asks. Whoever it cites or targets moves up the queue for the floor."""
+    """Asks a question. The author of an entry that it cites or targets gets the floor sooner."""
 
     _importance = 300
 
 
 @attrs.frozen
 class Defer(Trace):
-    """Abstains on a topic that somebody else knows better."""
+    """Abstains on an option that somebody else knows better."""
 
     _importance = 200
     _needs = ("topic",)
@@ -134,22 +144,22 @@ class Defer(Trace):
 
 @attrs.frozen
 class Ack(Trace):
-    """Has read the desk and has nothing to add. With a topic, assents without backing it."""
+    """Says that the member has nothing to add. With a `topic`, it assents without backing it."""
 
 
 @attrs.frozen
 class Supersede(Trace):
-    """Takes the cited entries out of the standings: one's own, or for a person anybody's."""
+    """Takes the author's cited entries out of the standings. A person may cite anybody's."""
 
     _needs = ("cites",)
 
 
 @attrs.frozen
 class Estimate(Trace):
-    """Grades an option from 0 to 100, for a `Pool`. An author's latest grade replaces the last.
+    """Grades an option with a `score` from 0 to 100, in place of the author's earlier grade.
 
-    `source` relays the grade of somebody on another desk. It has no text form, so a model cannot
-    write itself more votes.
+    A `Pool` or a `Panel` counts it. To relay a grade from another desk, set `source` to the name of
+    its author. `source` has no text form, so a model cannot write itself more votes.
     """
 
     score: float = attrs.field(kw_only=True, validator=_check_score)
@@ -160,7 +170,10 @@ class Estimate(Trace):
 
 @attrs.frozen
 class RuleOut(Trace):
-    """States a fact that excludes an option, for a `Pool`. `source` is as for `Estimate`."""
+    """States a fact that excludes an option in a `Pool` or a `Panel`.
+
+    `source` is as for `Estimate`.
+    """
 
     source: str | None = attrs.field(default=None, kw_only=True)
 
@@ -175,9 +188,9 @@ _BY_MARKER = {f"!{kind.__name__.lower()}": kind for kind in KINDS}
 
 
 def parse_traces(text: str) -> tuple[Trace, ...]:
-    """The first 16 traces in `text`, one for each line that starts with a marker outside code.
+    """Returns the first 16 traces in a text, one for each line that starts with a marker.
 
-    A line that lacks something its marker needs is prose, and so is an unknown marker.
+    It skips Markdown code, unknown markers, and lines that lack something which their marker needs.
     """
     traces: list[Trace] = []
     for _, line in directive_lines(text):

@@ -21,7 +21,13 @@ def _text(owner: Any, field: "attrs.Attribute[Any]", value: Any) -> None:
 
 @attrs.frozen
 class Query:
-    """A question for a panel. Its `text` names the options, and records are kept by `subject`."""
+    """A question for a panel. Its `text` names the options.
+
+    The panel keeps a separate record of each member for each `subject`.
+
+    Raises:
+        BadInput: if either field is not a string.
+    """
 
     text: str = attrs.field(validator=_text)
     subject: str = attrs.field(default="", validator=_text, kw_only=True)
@@ -29,12 +35,18 @@ class Query:
 
 @attrs.frozen(kw_only=True)
 class Verdict:
-    """A panel's answer to the entry `question`. `topic` is None if no option won.
+    """A panel's answer to a question.
 
-    chances  by option, the percentage chance that it is the right one
-    grades   by option and then by voice, the grades that were counted
-    weights  the same, for each grade's share of the say on that option
-    facts    by option, the members who ruled it out
+    Attributes:
+        question: The number of the question's entry.
+        topic: The option that won, or `None` if none did.
+        reason: Why, in words.
+        subject: The question's subject.
+        members: The panel's members at the time.
+        chances: For each option, the chance in percent that it is the right one.
+        grades: For each option, the grades that were counted, by who gave them.
+        weights: For each option, the share that each of those grades had in the result.
+        facts: For each option, the members who ruled it out.
     """
 
     question: int
@@ -67,7 +79,13 @@ def _option(topic: str) -> str:
 
 @attrs.frozen
 class Truth:
-    """The option that turned out right. `question` is the question's entry, or its verdict's."""
+    """Tells a panel that the option `topic` turned out to be the right answer.
+
+    `question` is the entry of the question or of its verdict, or that entry's number.
+
+    Raises:
+        BadInput: if `question` is neither an entry nor a number, or `topic` is not one word.
+    """
 
     question: int = attrs.field(converter=_number)
     topic: str = attrs.field(converter=_option)
