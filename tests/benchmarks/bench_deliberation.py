@@ -1,4 +1,4 @@
-"""The figures of docs/deliberation.md, at full size. Exits 1 if one misses its target.
+"""The figures of docs/deliberation-results.md, at full size. Exits 1 if one misses its target.
 
     python tests/benchmarks/bench_deliberation.py [published] [held-out] [steps] [panel] [recovery]
 
