@@ -13,7 +13,7 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff
 
 
 def plain(text: str) -> str:
-    """The text on one line, with anything that a terminal would obey made visible."""
+    """Returns the text on one line, with anything that a terminal would obey made visible."""
     return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 

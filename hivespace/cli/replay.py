@@ -64,8 +64,8 @@ def _foresee(team: str, journal: str, as_json: bool) -> None:
         for one in parked:
             on = f" on {numbers(one.entries)}" if one.entries else ""
             say(f"  activation {one.activation} of {one.actor}{on}: {one.difference}")
-            if one.recorded:
-                say((f"    a restart would repeat {listing(one.recorded)}", "dim"))
+            if one.work:
+                say((f"    a restart would repeat {listing(one.work)}", "dim"))
     else:
         say(("ok", "bold green"), ": with --on-change continue, this code would park nothing")
     if parked:

@@ -116,8 +116,8 @@ class ParkedActivation:
     """The numbers of the entries that woke it."""
     difference: str
     """The first way in which the code departs from the journal, in words."""
-    recorded: tuple[str, ...]
-    """The work that would be repeated, if it were started afresh."""
+    work: tuple[str, ...]
+    """The recorded work, which would be repeated if it were started afresh."""
 
     def __str__(self) -> str:
         on = f" on entry {listing(map(str, self.entries), 8)}" if self.entries else ""

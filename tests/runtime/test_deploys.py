@@ -70,7 +70,7 @@ def test_only_what_cannot_go_on_is_parked_and_it_holds_up_no_other(waiting):
     paid = []
     new = refunds(paid, check=True)
     (parked,) = would_park(new, waiting)
-    assert (parked.actor, parked.entries) == ("clerk", (2,)) and "work think" in parked.recorded
+    assert (parked.actor, parked.entries) == ("clerk", (2,)) and "work think" in parked.work
     outcome = new.run("a", "b", "c", "d", journal=waiting, on_change="continue")
     assert outcome.board.parked() == [parked] and len(outcome.board.approvals()) == 3
     with connect(waiting) as remote:

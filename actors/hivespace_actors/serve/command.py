@@ -146,7 +146,7 @@ def token(
         _show({"name": name, "changed": changed}, [said], as_json)
     elif action == "list" and name is None:
         holders = file._holders()
-        _show([attrs.asdict(holder) for holder in holders], list(map(_line, holders)), as_json)
+        _show({"tokens": list(map(attrs.asdict, holders))}, list(map(_line, holders)), as_json)
     else:
         raise BadInput("write `token add NAME --role ROLE`, `token revoke NAME` or `token list`")
 

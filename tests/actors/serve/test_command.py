@@ -36,7 +36,7 @@ def test_a_token_is_shown_once_and_can_be_revoked_and_replaced(run):
     assert "already" in run("token", "revoke", "ada", *FILE)[1]
     second = add(run, "ada", "--role", "agent", "--hive", "q")
     assert file._holder(first) is None and file._holder(second).name == "ada"
-    listed = json.loads(run("token", "list", *FILE, "--json")[1])
+    listed = json.loads(run("token", "list", *FILE, "--json")[1])["tokens"]
     assert [bool(holder["revoked"]) for holder in listed] == [True, False]
 
 

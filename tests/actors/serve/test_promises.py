@@ -45,4 +45,4 @@ def test_the_token_command_keeps_its_keys(hivespace):  # noqa: F811
 
     assert keys(printed("add", "ada", "--role", "agent", "--hive", "queue")) == "name token"
     assert keys(printed("revoke", "ada")) == "changed name"
-    assert keys(printed("list")[0]) == "added desk hives name revoked role"
+    assert keys(printed("list")["tokens"][0]) == "added desk hives name revoked role"
