@@ -85,6 +85,10 @@ class Caller:
         async def call_model(request: Request) -> ModelCall | FailedModelCall | float:
             return await tries.make()
 
+        # Changed code is matched by the names of its work. A call that carries an exchange on has
+        # its own name, so that a recorded repair is never taken for the next question's answer.
+        if turn.patched("chat: later calls") and earlier:
+            call_model.__name__ = "call_model_again"
         while True:
             call: ModelCall | float = await turn.work(call_model, request)
             if not isinstance(call, ModelCall):

@@ -9,7 +9,7 @@ from hivespace_policies.conversation import Message
 from hivespace_policies.deliberation import Deliberation, Pool
 
 _LONGEST_QUESTION = 100
-_MODEL_CALLS = ("waits for work call_model", "waits for work select")
+_MODEL_CALLS = [f"waits for work {name}" for name in ("call_model", "call_model_again", "select")]
 
 
 class Room:

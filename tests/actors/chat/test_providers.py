@@ -226,12 +226,12 @@ def test_streaming_is_not_for_options_to_ask_for(model):
 
 @pytest.mark.parametrize("backend", ["asyncio", "trio"])
 def test_calls_share_a_connection_which_is_closed_with_the_loop(model, server, backend):
-    server.steps = ["warm", *"abcde"]
+    server.steps, earlier = ["warm", *"abcde"], set(threading.enumerate())
     alone(Chat(model())).run("go", backend=backend)
     assert said(alone(Chat(model())).run(*"12345", backend=backend)) == list("abcde")
     assert len(set(server.peers[1:])) == 1
     deadline = time.monotonic() + 30  # the server has a thread for each open connection
-    while serving := [t for t in threading.enumerate() if "process_request" in t.name]:
+    while serving := [t for t in {*threading.enumerate()} - earlier if "process_request" in t.name]:
         assert time.monotonic() < deadline, serving
         time.sleep(0.01)
 
