@@ -63,7 +63,8 @@ class HiveOptions(TypedDict, total=False):
 class RunOptions(TypedDict, total=False):
     """These are the keyword arguments of `Hive.run`. `Team.run` takes them too.
 
-    A budget of `None` is no limit. Work in flight may overshoot a budget of tokens or cost.
+    A budget of `None` is no limit. When a budget of tokens or cost is spent, work that is
+    running has 30 seconds to finish, so the run may overshoot that budget.
     """
 
     max_turns: int | None

@@ -36,7 +36,7 @@ from hivespace.values.error_info import ErrorInfo, error_info, is_failure
 
 T = TypeVar("T")
 SLICE = 0.02
-_SUSPENSION_GRACE = 30_000_000
+_GRACE = 30_000_000  # for running work, when a run is suspended or has spent its budget
 _TURNS_TO_WIND_DOWN = 100  # for each activation in flight
 _LINGER = 0.002  # how long new work may wait for more turns to share its sync
 
@@ -277,7 +277,7 @@ class Session(Writer):
             spent = turns.count >= budget.last_turn or turns.tokens >= budget.last_token
             spent = spent or turns.cost >= budget.last_cost
             if (spent and is_turn(move)) or ledger.now > budget.deadline:
-                return machine.judge.stopped("budget", budget.overrun() or "")
+                return self._out_of(budget)
             machine.perform(move)
             if self._sync_each:
                 self.flush()
@@ -292,7 +292,7 @@ class Session(Writer):
         if (stopping := self._stopping) is None:
             on = machine.output.suspended[0].on
             assert isinstance(on, ForNextRun)
-            stopping = self._stop_within(_SUSPENSION_GRACE, "suspended", on.reason)
+            stopping = self._stop_within(_GRACE, "suspended", on.reason)
         deadline, reason, detail, last_turn = stopping
         in_time = ledger.now < deadline or not self._working
         if ledger.waits.ready and in_time and ledger.turns.count < last_turn:
@@ -322,9 +322,17 @@ class Session(Writer):
             if not staying:
                 return machine.judge.at_rest()
             return Lull(math.inf if self.simulated else left)
-        if overrun := budget.overrun():
-            return machine.judge.stopped("budget", overrun)
-        return Lull(left)
+        return self._out_of(budget) if budget.overrun() else Lull(left)
+
+    def _out_of(self, budget: Budget) -> Outcome | Lull:
+        """Running work has been paid for, so it may finish within the run's turns and time."""
+        ledger, detail = self.ledger, budget.overrun() or ""
+        grace = min(_GRACE, budget.deadline - ledger.now)
+        if not self._working or grace <= 0 or ledger.turns.count >= budget.last_turn:
+            return self.machine.judge.stopped("budget", detail)
+        stopping = self._stop_within(int(grace), "budget", detail)
+        self._stopping = stopping._replace(last_turn=int(min(stopping.last_turn, budget.last_turn)))
+        return _AT_ONCE
 
     def _simulate(self, job: Job) -> tuple[Job, Awaitable[Any]] | None:
         """Do work with the clock stopped, unless it needs an event loop."""

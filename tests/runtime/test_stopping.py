@@ -128,3 +128,32 @@ async def test_activations_that_wake_each_other_for_ever_do_not_hold_up_a_stop(s
         await hive.run(max_turns=10)
         await hive.stop(grace=600)
         assert hive.turns < 1000 and len(hive.in_flight()) == 2
+
+
+def paying_team(began):
+    team = Team()
+
+    async def call(number):
+        began.append(number)
+        await anyio.sleep(0.01 if number == 0 else 0.3)
+
+    @team.actor(claims=(int,), copies=4)
+    async def worker(turn, task):
+        await turn.work(call, task.value[0])
+        turn.spend(tokens=1, cost=1)
+
+    return team
+
+
+@pytest.mark.parametrize("budget", ["max_cost", "max_tokens", "max_total_cost"])
+def test_work_that_is_running_when_the_budget_is_spent_is_kept_and_counted(budget, tmp_path):
+    began, tasks = [], [(number,) for number in range(8)]
+    team, journal = paying_team(began), tmp_path / "j.db"
+    outcome = team.run(*tasks, journal=journal, **{budget: 1})
+    assert (outcome.reason, outcome.cost, sorted(began)) == ("budget", 4, [0, 1, 2, 3])
+    assert team.run(*tasks, journal=journal).cost == 8 == len(began)
+
+
+def test_letting_paid_work_finish_takes_no_more_turns_than_were_allowed():
+    outcome = paying_team([]).run(*[(number,) for number in range(8)], max_cost=1, max_turns=6)
+    assert (outcome.reason, outcome.turns) == ("budget", 6)
