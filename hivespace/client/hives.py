@@ -305,7 +305,11 @@ class Hives:
         return await to_thread.run_sync(hives, state, prefix, after, limit, limiter=threads)
 
     async def approvals(self) -> builtins.list[tuple[str, Entry[Proposal]]]:
-        """Returns each proposal that waits for a person, with the name of its hive."""
+        """Returns each proposal that waits for a person, with the name of its hive.
+
+        An action reads as `Raw` unless the team knows its class. For the tools of a `Chat`, make
+        the team with `types=[ApprovalRequest]`.
+        """
         return await to_thread.run_sync(self._listing.approvals, limiter=self._access.threads)
 
     async def delete(self, name: str) -> bool:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
+import attrs
+
 from hivespace.client.history import History
 from hivespace.errors import BadInput, JournalError, NoSuchHive
 from hivespace.journal import Place, open_catalog
@@ -14,7 +16,7 @@ from hivespace.runtime.state import STATE_NAMES, HiveState, StateName
 from hivespace.text import one_of
 from hivespace.values.approval import Proposal
 from hivespace.values.entry import Entry
-from hivespace.values.kinds import Kinds
+from hivespace.values.kinds import Kinds, Packed
 from hivespace.values.limits import whole
 from hivespace.values.upgrade import Types
 
@@ -42,8 +44,14 @@ class Listing:
         for info in self._infos("", None):
             if info.state.approvals:
                 with contextlib.suppress(NoSuchHive), self._history(info.name) as history:
-                    found += [(info.name, action) for action in history.board.approvals()]
+                    found += [(info.name, self._reread(e)) for e in history.board.approvals()]
         return found
+
+    def _reread(self, entry: Entry[Any]) -> Entry[Any]:
+        """An open hive knows more classes, and a listing must not change when the hive closes."""
+        return attrs.evolve(
+            entry, packed=Packed(self._kinds.copy(), entry.kind, entry._packed.data)
+        )
 
     def _infos(self, prefix: str, after: str | None) -> Iterator[HiveInfo]:
         for name, card in self._catalog.cards(prefix, after):

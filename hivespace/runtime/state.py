@@ -5,7 +5,7 @@ name      when, taking the first that holds
 dead      its writer went without giving the lock back
 stopped   its run ended on a budget or was suspended, or it could move and nothing runs it
 working   there is a turn to take, or work under way
-waiting   for a person's approval, a paused actor, fitting code or a member elsewhere
+waiting   for an approval, a paused actor, fitting code, a member elsewhere or a service
 stopped   it is stuck
 at rest   there is nothing to do, unless a request comes or a timer is due
 """
@@ -15,7 +15,7 @@ from typing import Any, Literal, NamedTuple
 
 import attrs
 
-from hivespace.format.waits import ForNextRun, ForWork
+from hivespace.format.waits import ForNextRun, ForService, ForWork
 from hivespace.journal.store import Pause, Presence
 from hivespace.ledger.ledger import Ledger
 from hivespace.text import count, listing
@@ -86,20 +86,26 @@ def state_of(ledger: Ledger, marker: Marker, writer: Presence | None) -> HiveSta
 
     if writer is not None and not attended:
         left = f"with {busy}" if busy else "while nothing was under way"
+        left += f"; entry {listing(map(str, approvals), 8)} waits for approval" * bool(approvals)
         return state("dead", f"its process was killed or has gone silent, {left}")
     if reason in ("budget", "suspended") or (busy and reason in ("until", "interrupted")):
         return state("stopped", ending)
     if busy and reason not in RESTS:
         return state("working", busy) if attended else state("stopped", f"it was left with {busy}")
+    parked = len(ledger.turns.parked)
+    for_code = f"for code that fits {count(parked, 'parked activation')}"
     if approvals:
         whom = listing(["a person" if name == "anybody" else name for name in approvers], 8)
-        return state("waiting", f"for {whom} to approve entry {listing(map(str, approvals), 8)}")
+        for_person = f"for {whom} to approve entry {listing(map(str, approvals), 8)}"
+        return state("waiting", f"{for_code}, and {for_person}" if parked else for_person)
     if paused:
         return state("waiting", f"for somebody to unpause {listing(paused, 8)}")
-    if parked := len(ledger.turns.parked):
-        return state("waiting", f"for code that fits {count(parked, 'parked activation')}")
+    if parked:
+        return state("waiting", for_code)
     if members:
         return state("waiting", f"for a member in another process: {listing(members, 8)}")
+    if outages := _outages(ledger):
+        return state("waiting", f"to try again: {listing(outages, 3)}")
     if reason == "stuck":
         return state("stopped", f"stuck: {ending}")
     if due is None and (stranded := _stranded(ledger)):
@@ -124,6 +130,13 @@ def activity(ledger: Ledger, settled: int) -> str:
 
 def _is_work(wait: Any) -> bool:
     return not wait.over and isinstance(wait.on, ForWork | ForNextRun)
+
+
+def _outages(ledger: Ledger) -> list[str]:
+    """Why activations are backing off, with each reason given once."""
+    going = (a for a in ledger.turns.in_flight.values() if a.parked is None)
+    waits = (wait.on for activation in going for wait in activation.waits if not wait.over)
+    return list(dict.fromkeys(on.reason for on in waits if isinstance(on, ForService)))
 
 
 def _paused(ledger: Ledger) -> list[str]:

@@ -9,7 +9,9 @@ import sys
 import anyio
 import pytest
 
-from hivespace import Team, Wait, connect, open_hive, open_hives, read_journal
+from hivespace import Raw, Team, Wait, connect, open_hive, open_hives, read_journal
+from hivespace_actors.chat import Chat, ModelCall, ToolCall
+from hivespace_policies.approval import ApprovalRequest
 from tests.cli.conftest import hivespace  # noqa: F401 - a fixture
 from tests.hives.teams import Gates, desk, next_of, until
 from tests.journal.server import eventually
@@ -163,3 +165,57 @@ def test_why_drops_an_outcome_that_a_post_has_overtaken(hivespace, tmp_path):  #
     assert "idle" in hivespace("why", path).out
     hivespace("post", path, "again")
     assert hivespace("why", path).out.startswith("now stopped: it was left with requests")
+
+
+def test_a_hive_that_backs_off_is_waiting_and_says_why(tmp_path):
+    team = Team()
+
+    @team.actor(claims=str, copies=2)
+    async def caller(turn, task):
+        await turn.back_off(600, reason="the model answered 503")
+
+    team.run("a", "b", journal=tmp_path / "j.db", until=lambda view: view.turns == 2)
+    assert str(state(tmp_path / "j.db")) == "waiting: to try again: the model answered 503"
+
+
+@pytest.mark.anyio
+async def test_an_action_is_listed_alike_whether_its_hive_is_open_or_closed(tmp_path):
+    async def listed(**options):
+        team = Team(**options)
+        team.add(Chat(Asking(), tools=[refund]), name="agent", claims=str)
+        async with open_hives(team, tmp_path / str(len(options))) as hives:
+            async with hives.ask_stream("ann", "Refund it.") as updates:
+                await next_of(updates, "approval")
+            ((_, while_open),) = await hives.approvals()
+        async with open_hives(team, tmp_path / str(len(options))) as hives:
+            ((_, while_closed),) = await hives.approvals()
+        return {type(entry.value.action) for entry in (while_open, while_closed)}
+
+    assert (await listed(), await listed(types=[ApprovalRequest])) == ({Raw}, {ApprovalRequest})
+
+
+class Asking:
+    async def complete(self, request):
+        return ModelCall("test", "test", "", "tool_calls", (ToolCall("1", "refund", "{}"),))
+
+
+def refund() -> str:
+    """Pays it back."""
+    return "paid"
+
+
+def test_a_parked_activation_is_named_before_its_approval(tmp_path):
+    def team_that_proposes(action):
+        team = Team()
+
+        @team.actor(start=True)
+        async def clerk(turn):
+            await turn.approve(action)
+
+        return team
+
+    team_that_proposes("pay 1").run(journal=tmp_path / "j.db")
+    team_that_proposes("pay 2").run(journal=tmp_path / "j.db", on_change="continue")
+    assert state(tmp_path / "j.db").detail == (
+        "for code that fits 1 parked activation, and for a person to approve entry 1"
+    )
