@@ -21,7 +21,8 @@ def board(
     level: Annotated[str | None, Option(help="Only this level.")] = None,
     kind: Annotated[str | None, Option(help="Only this kind of value.")] = None,
     state: Annotated[
-        str | None, Option(help="blocked, open, claimed, consumed, failed or withdrawn.")
+        str | None,
+        Option(help="blocked, open, claimed, consumed, failed or withdrawn."),
     ] = None,
     last: Annotated[int | None, Option(min=0, metavar="N", help="Only the latest N.")] = None,
     turn: Annotated[int | None, Option(help="As it was just after this turn.")] = None,
@@ -48,6 +49,7 @@ def board(
         pattern = match(ANY if kind is None else one_of(kind, history.board.kinds, "kind"))
         view = history.view(turn=turn, reader=reader)
         wanted = pattern.at(desk=desk, level=level)
+        state = "withdrawn" if state == "cancelled" else state
         entries = view.observe(wanted, state=cast(Any, state), last=last)
         if as_json:
             listed = [to_json(e) | attrs.asdict(view.status(e)) for e in entries]

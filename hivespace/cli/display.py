@@ -7,7 +7,7 @@ import os
 import re
 from importlib import metadata
 
-from hivespace import BadInput, Entry, Outcome, Proposal, Record, to_json
+from hivespace import BadInput, Entry, Failure, Outcome, Proposal, Record, to_json
 from hivespace.cli.terminal import say
 from hivespace.text import count, numbers, show
 
@@ -38,25 +38,41 @@ def show_record(record: Record, whole: bool = False) -> None:
 def show_outcome(outcome: Outcome) -> None:
     took = f"{count(outcome.turns, 'turn')}, {outcome.elapsed:,.6g} s"
     tokens = f", {count(outcome.tokens, 'token')}" if outcome.tokens else ""
-    places = 2 if outcome.cost >= 1 else 4 if outcome.cost >= 0.001 else 9
+    places = 2 if outcome.cost >= 1 else 4 if outcome.cost >= 0.0005 else 9
     cost = f", ${outcome.cost:,.{places}f}" if outcome.cost else ""
     say((outcome.reason, "bold green" if outcome.ok else "bold red"), f": {outcome.detail}")
     for blocker in outcome.blockers:
         say(f"  {blocker}")
-    for failure in outcome.failures[:_MOST_FAILURES]:
+    failures = [failure for failure in outcome.failures if not _is_past(failure, outcome)]
+    for failure in failures[:_MOST_FAILURES]:
         say((f"  {failure}", "red"))
-    if (hidden := len(outcome.failures) - _MOST_FAILURES) > 0:
+    if (hidden := len(failures) - _MOST_FAILURES) > 0:
         say(f"  and {count(hidden, 'more failure')}; see `hivespace log --failed`")
-    if not outcome.ok and outcome.failures and _has_users_code(outcome.failures[0].traceback):
+    if not outcome.ok and failures and _has_users_code(failures[0].traceback):
         # The first is the likeliest cause: later failures often follow from it.
-        lines = outcome.failures[0].traceback.splitlines()
+        lines = failures[0].traceback.splitlines()
         if len(lines) > _MOST_TRACEBACK:
             lines[3 : 4 - _MOST_TRACEBACK] = ["  ... (--json and `hivespace report` have it all)"]
         for line in lines:
             say((f"    {line}", "dim"))
+    if past := len(outcome.failures) - len(failures):
+        say((f"  since made good: {count(past, 'failure')}; see `hivespace log --failed`", "dim"))
     if outcome.unfinished:
         say(f"  unfinished: {numbers([entry.seq for entry in outcome.unfinished])}")
     say((f"{took}{tokens}{cost}; digest {outcome.digest}", "dim"))
+
+
+def _is_past(failure: Failure, outcome: Outcome) -> bool:
+    """Whether a later attempt succeeded, or the entry was given up on purpose."""
+    if outcome.ok and outcome.reason in ("idle", "closed"):
+        return True
+    if failure.entry is None:
+        return False
+    status = outcome.board.status(failure.entry)
+    # An observer's failure stands, whatever its claimer makes of the entry.
+    return status.state in ("consumed", "withdrawn") and (
+        outcome.ok or status.holder == failure.actor
+    )
 
 
 def _has_users_code(traceback: str) -> bool:

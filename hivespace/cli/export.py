@@ -20,6 +20,8 @@ def print_csv(values: Sequence[Any]) -> None:
     """A row for each value, and a column for each field that any of them has."""
     rows = list(map(_fields, values))
     columns = list(dict.fromkeys(name for row in rows for name in row))
+    if all(isinstance(value, dict) for value in values):
+        columns.sort()  # so that a field which was added half-way has one place in every export
     if not columns:
         return
     table = [list(map(_cell, columns))]

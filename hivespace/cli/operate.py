@@ -1,5 +1,6 @@
 """An operator's verbs, on a running or a stopped hive. Each is harmless if it is repeated."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -26,7 +27,7 @@ def cancel(
         cancelled = [seq for seq in entries if remote.cancel(seq, reason=reason, by=by)]
         unchanged = sorted({*entries} - {*cancelled})
         lines = [f"cancelled {numbers(cancelled)}"] * bool(cancelled)
-        lines += [_standing(remote.board, seq) for seq in unchanged]
+        lines += [line for seq in unchanged for line in _not_cancelled(remote.board, seq)]
     _done({"cancelled": cancelled, "unchanged": unchanged}, lines, as_json)
 
 
@@ -124,6 +125,14 @@ def _check_cancellable(board: View, entries: list[int]) -> None:
                 f"entry {seq} asks for approval; deny it with `hivespace approve --deny`, or "
                 "cancel the entry that its asker works on"
             )
+
+
+def _not_cancelled(board: View, seq: int) -> Iterator[str]:
+    yield _standing(board, seq)
+    if (state := board.status(seq).state) == "failed":
+        yield "  to write it off, stop the run, retry it and then cancel it"
+    elif state == "consumed" and (later := board.observe(cites=seq)):
+        yield f"  it led to {numbers([entry.seq for entry in later])}"
 
 
 def _standing(board: View, seq: int) -> str:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from hivespace import BadInput
 
@@ -48,4 +48,9 @@ A path whose folder does not exist is refused before the command starts.
 
 def entry_number(text: str) -> int:
     """Entries are printed as #12, so that is read too."""
-    return int(text.removeprefix("#"))
+    try:
+        return int(text.removeprefix("#"))
+    except ValueError:
+        raise BadParameter(
+            f"{text!r:.80} is not an entry's number; `hivespace board` shows each one's"
+        ) from None

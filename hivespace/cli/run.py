@@ -10,9 +10,10 @@ import attrs
 import typer
 from typer import Option
 
-from hivespace import Hive, HiveError, Outcome, Record, Team, open_hive, to_json
+from hivespace import Hive, HiveError, Outcome, Record, Team, View, open_hive, to_json
 from hivespace.cli.display import show_outcome, show_record
 from hivespace.cli.footer import Status, keep_drawn, status_in
+from hivespace.cli.notes import UnpricedTokens, tell_of_outages
 from hivespace.cli.options import (
     OPERATOR,
     InputOption,
@@ -220,6 +221,8 @@ class _Run:
             async with anyio.create_task_group() as tasks:
                 if self._shown:
                     tasks.start_soon(self._follow, hive)
+                else:
+                    tasks.start_soon(tell_of_outages, hive)
                 if self._shown and sys.stdout.isatty():
                     tasks.start_soon(keep_drawn, hive, self._status)
                 tasks.start_soon(prompt.serve)
@@ -231,9 +234,13 @@ class _Run:
         return outcome
 
     async def _to_the_end(self, hive: Hive, prompt: Prompt, update: Update) -> Outcome:
-        options: dict[str, Any] = self._running | {
-            "progress": lambda view: update(None if view.approvals() else view.turns)
-        }
+        unpriced = UnpricedTokens(self._running)
+
+        def progress(view: View) -> None:
+            update(None if view.approvals() else view.turns)
+            unpriced.look(view)
+
+        options: dict[str, Any] = self._running | {"progress": progress}
         outcome = await hive.run(**options)
         while await prompt.goes_on(outcome):
             outcome = await hive.run(keep_budget=True)

@@ -42,7 +42,7 @@ def why(
 def _show_standing(history: History) -> None:
     outcome, state = history.outcome, history.state
     # A service's run never ends, so it leaves no outcome, though nothing was interrupted.
-    cut_off = outcome.reason == "interrupted" and state.name not in ("at rest", "waiting")
+    cut_off = outcome.reason == "interrupted" and state.name in ("stopped", "dead")
     if state.reason or cut_off:
         show_outcome(outcome)
     say(("now ", "dim"), str(state))

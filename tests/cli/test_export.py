@@ -51,7 +51,7 @@ def test_no_cell_is_a_formula_or_loses_digits(hivespace):
     [
         ("str", ["a", ""], [["value"], ["a"], [""]]),
         ("tuple", [("a", (1, 2)), ("b",)], [["1", "2"], ["a", "[1, 2]"], ["b", ""]]),
-        ("K", [Raw("K", {"a": 1}), Raw("K", {"=b": 2})], [["a", "'=b"], ["1", ""], ["", "2"]]),
+        ("K", [Raw("K", {"a": 1}), Raw("K", {"=b": 2})], [["'=b", "a"], ["", "1"], ["2", ""]]),
     ],
 )
 def test_every_shape_of_value_gets_its_columns(hivespace, kind, values, rows):

@@ -69,7 +69,7 @@ def test_cancel_and_retry_say_who_asked_for_the_dependants_too(hivespace, run):
     assert "bo thereby retries #2, #3" in hivespace("log", "j.db", "--actor", "bo").out
     assert hivespace("log", "j.db", "--actor", "nobody").status == 2
     assert run().status == hivespace("replay", "chain.py", "j.db").status == 0
-    assert hivespace("cancel", "j.db", 1).out == "#1 stays consumed\n"
+    assert hivespace("cancel", "j.db", 1).out == "#1 stays consumed\n  it led to #6\n"
 
 
 def test_retrying_what_failed_makes_the_run_ok(hivespace, run, tmp_path):
@@ -223,3 +223,42 @@ def test_a_teams_status_is_drawn_on_a_terminal_as_plain_text(hivespace, write):
         assert process.wait(60) == 0
     os.close(ours)
     assert screen.rindex(b"under way") < screen.index(b"nothing is left to do")
+
+
+def test_a_failure_that_was_made_good_is_counted_and_not_shown(hivespace, write):
+    write("chain.py", CHAIN)
+    write("a", "")
+    write("x", "")
+    assert hivespace("run", "chain.py", "-j", "j.db", "-q").out.count("worker on entry") == 2
+    assert "retry it and then cancel it" in hivespace("cancel", "j.db", 1).out
+    os.remove("a")
+    hivespace("retry", "j.db", 1)
+    shown = hivespace("run", "chain.py", "-j", "j.db", "-q").out
+    assert "on entry 1" not in shown and "on entry 4" in shown and "good: 1 failure;" in shown
+    assert "it led to #5" in hivespace("cancel", "j.db", 1).out
+
+
+def test_cancel_says_where_numbers_are_found_and_board_takes_its_word(hivespace, write):
+    write("chain.py", CHAIN)
+    hivespace("run", "chain.py", "-j", "j.db", "--max-turns", 0)
+    assert "is not an entry's number" in hivespace("cancel", "j.db", "T0902").err
+    hivespace("cancel", "j.db", 4)
+    assert '"x"' in hivespace("board", "j.db", "--state", "cancelled").out
+
+
+def test_a_quiet_run_tells_of_an_outage_and_of_tokens_with_no_price(hivespace, write):
+    write(
+        "down.py",
+        """
+        from hivespace import Team
+
+        team = Team()
+
+        @team.actor(start=True)
+        async def caller(turn):
+            turn.spend(tokens=5)
+            await turn.back_off(600, reason="the model answered 503")
+        """,
+    )
+    done = hivespace("run", "down.py", "-q", "--max-time", 3, "--max-cost", 1)
+    assert "the model answered 503" in done.err and "no known price" in done.err
