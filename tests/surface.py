@@ -50,6 +50,7 @@ HANDED = {
     "WorkerClass",
 }
 OPAQUE = {"Fold", "Pattern"}  # their fields are for the board, not for users
+FOREIGN = {"HivespaceDurability"}  # pydantic-ai dictates its methods, and may change them
 OPTIONS = (ActorOptions, HiveOptions, HivesOptions, PostOptions, RunOptions)
 
 
@@ -93,7 +94,7 @@ def surface():
             thing, full = getattr(package, name), f"{package.__name__}.{name}"
             yield full
             handed = is_handed(package, name)
-            if inspect.isclass(thing):
+            if inspect.isclass(thing) and name not in FOREIGN:
                 yield from members(full, thing)
             if (inspect.isclass(thing) or inspect.isfunction(thing)) and not handed:
                 yield from arguments(full, thing)

@@ -152,9 +152,9 @@ def million(rounds):
 
 def growth(rounds):
     """Shapes of work at one size and at ten times that, once"""
-    from tests.benchmarks.bench_growth import report
+    from tests.benchmarks import bench_growth
 
-    report()
+    bench_growth.report()
 
 
 def queue(rounds):
@@ -162,6 +162,8 @@ def queue(rounds):
     rates({"hivespace": bench("queue", 20_000), "SimPy": bench("simpy", 20_000)}, rounds, "tasks")
     ratios = [bench("queue", 3_000, "delm")()["times_queue"] for _ in range(min(rounds, 3))]
     print(f"  {'simulate, delm over queue':36}{statistics.median(ratios):8.2f}x the CPU time")
+    error = bench("queue", 36, "what-if", 3)()["error"]
+    print(f"  {'a journal predicts twice the workers':36}{error:8.1%} off")
 
 
 def explore(rounds):
@@ -184,8 +186,43 @@ def imports(rounds):
         print(f"  {name:36}best {seconds * 1000:8.0f} ms {seconds / best['hivespace']:6.2f}x")
 
 
+def script(name, *arguments):
+    """A benchmark that prints its own table."""
+    command = [sys.executable, "-m", f"tests.benchmarks.bench_{name}", *arguments]
+    subprocess.run(command, cwd=ROOT, env=os.environ | NO_TELEMETRY, check=True)
+
+
+def hives(rounds):
+    """10,000 conversations in one process, in a folder and on PostgreSQL, once"""
+    script("hives")
+    script("hives", "--postgres")
+
+
+def chat(rounds):
+    """The CPU time of a model call"""
+    script("chat")
+    script("chat", "--ceiling")
+
+
+def context(rounds):
+    """Building a context, and searching"""
+    script("context")
+
+
+def report(rounds):
+    """Writing and opening the report of a large run, once"""
+    script("report")
+
+
+def ceiling(rounds):
+    """The single writer's ceiling, and work on Dask"""
+    script("ceiling")
+    script("dask")
+
+
 if __name__ == "__main__":
     every = (jobs, memory, values, sqlite, crowd, scale, million, growth, queue, explore, imports)
+    every += (hives, chat, context, report, ceiling)
     sections = {section.__name__: section for section in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", help=", ".join(sections))
