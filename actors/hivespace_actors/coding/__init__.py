@@ -3,6 +3,7 @@
 On the floor, and so deterministic:
 
 values      what goes on the board, and what the repository's operations give back
+registrar   how a task enters the queue, or takes the place of one that failed
 progress    the fold of it: how far each task has come
 prompts     what an agent, a reviewer and a planner are told
 coder       one task: try, check, review, ask to merge, try again

@@ -25,6 +25,11 @@ _KEPT, _SHOWN = 4_000_000, 6_000
 _MOST_DEAD_ENDS = 5
 _ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _REMARK = re.compile(r"^[ \t>*`-]{0,8}(NOTE|DEAD END|MEMO)[*`]{0,2}:[*`]{0,2}(.*)$", re.MULTILINE)
+# How Python, uv and make say that the program which they were to run is missing.
+_MISSING = re.compile(
+    r"^(\S*python[\d.]*: No module named |error: Failed to spawn: |make\S*: .* Error 12[67]$)",
+    re.MULTILINE,
+)
 _TOKENS = ("input", "output", "cache_read_input", "cache_creation_input")
 
 
@@ -96,6 +101,7 @@ class Run:
 
     output: str
     error: str
+    missing: bool = False  # it, or the program that it was to run, could not be started
 
 
 async def run_in(
@@ -114,13 +120,14 @@ async def run_in(
                 words, text or "", output, errors, cwd=str(folder), env=whole
             )
     except OSError as error:
-        return Run("", f"{name} cannot be started: {error}")
+        return Run("", f"{name} cannot be started: {error}", missing=True)
     said, complaint = (_decoded(kept, whole) if kept else "" for kept in (output, errors))
     if status == 0:
         return Run(said, "")
     how = f"was stopped after {timeout:g} s" if status is None else f"exited with status {status}"
     shown = _ends_of(f"{said}\n{complaint}".strip())
-    return Run(said, f"{name} {how}" + (f":\n{shown}" if shown else ""))
+    missing = status in (126, 127) or bool(_MISSING.search(shown))
+    return Run(said, f"{name} {how}" + (f":\n{shown}" if shown else ""), missing)
 
 
 async def run_agent(

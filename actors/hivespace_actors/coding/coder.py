@@ -5,12 +5,12 @@ branch. That is what holds dependants back.
 """
 
 import contextlib
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import attrs
 
-from hivespace import Entry, HiveError, Turn, WorkFailed
-from hivespace_actors.chat.notes import Verdict
+from hivespace import Entry, HiveError, Turn, View, WorkFailed, match
+from hivespace_actors.chat import Chat, NoAnswer
 from hivespace_actors.delm.context import context_of
 from hivespace_actors.delm.display import line
 from hivespace_actors.delm.values import Gist, Queued
@@ -18,7 +18,7 @@ from hivespace_policies.context import read_memo, write_memo
 
 from .adviser import adviser
 from .agent import Agent
-from .progress import never_began, progress_of
+from .progress import never_began, outages_of, progress_of
 from .prompts import review_prompt, work_prompt
 from .repository import operations_of
 from .values import (
@@ -30,36 +30,79 @@ from .values import (
     Merged,
     MergeRequest,
     MergeResult,
+    RedBranch,
     Rejected,
+    Setback,
     Stage,
     key_of,
 )
-from .wording import files_of, paths, why
+from .wording import files_of, last_lines, paths, why
 
 if TYPE_CHECKING:
     from .team import Coding
 
 MAX_RACES = 10
 _UNCHECKED = 0.5  # the credibility of what an agent says of its own dead ends
+_LONGEST_REST = 60
+_ASKING = "waiting for approval"
+_Remedy = Literal["pass on", "stop", "fail"]
 
 
 class AgentFailed(HiveError):
     """The program failed before it changed anything. That costs an attempt, and no retry."""
 
 
+class ReviewerFailed(HiveError):
+    """The reviewer gave no verdict. That costs an attempt, and the change is kept."""
+
+
+@attrs.frozen(kw_only=True)
+class Review:
+    reason: str | None = None
+    admit: bool
+
+
 @attrs.frozen
 class Coder:
     coding: "Coding"
-    agent: Agent
+    name: str
+
+    def bid(self, view: View, task: Entry[Queued]) -> float | None:
+        passed_on = self.name in progress_of(view, task.seq).passed_on_by
+        return None if passed_on and _others(self.coding, self.name, view, task) else task.priority
 
     async def act(self, turn: Turn, task: Entry[Queued]) -> None:
-        await _Assignment(self.coding, self.agent, turn, task).finish()
+        if newer := turn.status(task).superseded_by:  # and `retry --failed` has brought it back
+            turn.cancel(task, reason=f"#{newer} has taken its place")
+            return
+        where = f"#{task.seq} {line(task.value.subject, 60)}, attempt {turn.attempt}"
+        try:
+            await _Assignment(self.coding, self.coding.agents[self.name], turn, task).finish()
+        except WorkFailed as failure:
+            raise WorkFailed(failure.error, f"{where}: {failure.message}") from None
+        except (AgentFailed, ReviewerFailed) as failure:
+            raise type(failure)(f"{where}: {failure}") from None
+
+
+def _others(coding: "Coding", agent: str, view: View, task: Entry[Queued]) -> list[str]:
+    """The other agents that could take the task, and have not passed it on."""
+    out = {agent, *progress_of(view, task.seq).passed_on_by}
+    able = [n for n, one in coding.agents.items() if task.value.skill in ("", *one.skills)]
+    return [name for name in able if name not in out and name not in view.paused()]
+
+
+def _is_getting_on(view: View, task: Entry[Queued]) -> bool:
+    """Its agent is not down, and waits for no person."""
+    stage = progress_of(view, task.seq).stage
+    asks = stage is not None and stage.value.doing == _ASKING
+    return not asks and not outages_of(view, view.status(task).holder or "")
 
 
 class _Assignment:
     def __init__(self, coding: "Coding", agent: Agent, turn: Turn, task: Entry[Queued]) -> None:
         self._coding, self._agent, self._turn, self._task = coding, agent, turn, task
         self._repository, self._key = operations_of(turn), key_of(task.value.subject)
+        self._has_stopped, self._red_commit = False, ""
 
     async def finish(self) -> None:
         turn, task = self._turn, self._task
@@ -69,10 +112,14 @@ class _Assignment:
             progress = progress_of(turn, task.seq)
             change = progress.change if progress.awaits_verdict else None
             change = change or await self._try()
+            if never_began(change):
+                if await self._waits_out(change):
+                    continue
+                return
             rejected = await self._objection(change)
             if rejected is None:
                 self._stage("merging")
-                request = MergeRequest(task.seq, self._key, change.commit)
+                request = MergeRequest(task.seq, self._key, change.commit, self._asks)
                 result = (await turn.refer(MERGE_DESK, request, expect=MergeResult)).value
                 commit, rejected = result.commit, result.rejected
             if rejected is not None and not await self._send_back(change, rejected):
@@ -84,6 +131,10 @@ class _Assignment:
         said = f"Changed {files_of(change)}. {change.note}" if change else "Merged earlier."
         self._note("result", said)
         self._note_dead_ends()
+
+    @property
+    def _asks(self) -> bool:
+        return bool(self._coding.approve or self._coding.approver)
 
     async def _try(self) -> Change:
         turn, task, agent = self._turn, self._task, self._agent
@@ -114,9 +165,52 @@ class _Assignment:
         if change.memo:
             write_memo(turn, change.memo)
         await turn.sleep(0)  # so that the change stands, whatever becomes of this attempt
-        if never_began(change):
-            raise AgentFailed(change.error)
         return change
+
+    async def _waits_out(self, outage: Change) -> bool:
+        """Whether to try again. An attempt is used up only once every agent has failed to begin."""
+        turn, task = self._turn, self._task
+        tasks = len(outages_of(turn, turn.actor))
+        last = turn.attempt >= (self._agent.max_attempts or self._coding.max_attempts)
+        remedy = await self._remedy(last and tasks > 1 and not self._has_stopped)
+        if remedy == "stop":
+            self._has_stopped = True  # only once, in case it is these tasks that break the agent
+            await turn.suspend(
+                f"{turn.actor} could not begin {tasks} tasks in a row, and no other agent can take "
+                f"#{task.seq}; mend it, and run again: {line(last_lines(outage.error), 300)}"
+            )
+            return True
+        if remedy == "pass on":
+            self._pass_on()
+            await self._rest()
+            return False
+        turn.reply(task, Setback(passed_on=False))
+        await turn.sleep(0)
+        raise AgentFailed(outage.error)
+
+    async def _remedy(self, may_stop: bool = False) -> _Remedy:
+        """It is recorded as work, so that this resumes after the team's agents have changed."""
+        others = _others(self._coding, self._turn.actor, self._turn, self._task)
+
+        async def choose_remedy() -> _Remedy:
+            return "pass on" if others else "stop" if may_stop else "fail"
+
+        remedy: _Remedy = await self._turn.work(choose_remedy)
+        return remedy
+
+    def _pass_on(self) -> None:
+        self._turn.reply(self._task, Setback(passed_on=True))
+        self._turn.release(self._task)
+
+    async def _rest(self) -> None:
+        """An agent that is down waits for another to end a try, or it would take every task."""
+        turn = self._turn
+        news = [Merged, Rejected, Setback, match(Stage, doing=_ASKING)]
+        with contextlib.suppress(TimeoutError):
+            while any(_is_getting_on(turn, task) for task in turn.observe(Queued, state="claimed")):
+                entry = await turn.wait_observe(news, since=turn.size, timeout=_LONGEST_REST)
+                if isinstance(entry.value, Merged | Rejected):
+                    return
 
     async def _objection(self, change: Change) -> Rejected | None:
         turn, coding, task = self._turn, self._coding, self._task.value
@@ -129,26 +223,56 @@ class _Assignment:
         if not change.commit:
             return Rejected(cause="agent", detail="no file was changed")
         self._stage("checking")
-        checked = await turn.work(self._repository.check, self._key, change.commit, duration=1)
-        if not checked.passed:
-            return Rejected(cause="check", detail=checked.output)
+        if rejected := await self._check(change):
+            return rejected
         if coding.reviewer is not None:
             self._stage("in review")
-            diff = await turn.work(self._repository.diff, change.commit)
-            reviewer = adviser(coding.reviewer, self._repository, self._key, change.commit)
-            verdict = await reviewer.ask(turn, review_prompt(task, change, diff), output=Verdict)
-            if not verdict.admit:
-                return Rejected(cause="reviewer", detail=verdict.reason)
-        if coding.approve or coding.approver:
-            self._stage("waiting for approval")
+            review = await self._review(coding.reviewer, change)
+            if not review.admit:
+                return Rejected(cause="reviewer", detail=review.reason or "")
+        if self._asks:
+            self._stage(_ASKING)
             asked = Admission(line(task.subject), change.commit, files_of(change), change.note)
             answer = await turn.approve(asked, approver=coding.approver)
             if not answer:
                 return Rejected(cause="person", detail=answer.note)
         return None
 
+    async def _check(self, change: Change) -> Rejected | None:
+        """A failure may be the branch's own, and then somebody may have mended the branch since."""
+        turn, repository, key, commit = self._turn, self._repository, self._key, change.commit
+        while not (checked := await turn.work(repository.check, key, commit, duration=1)).passed:
+            base = await turn.work(repository.baseline, key, commit, duration=1)
+            if base.checked.passed:
+                return Rejected(cause="check", detail=checked.output)
+            combined = await turn.work(repository.combine, key, change.commit)
+            if not combined.commit:
+                return Rejected(cause="conflict", detail=f"in {paths(combined.conflicts)}")
+            if combined.tip != base.commit:
+                commit = combined.commit
+            elif checked.cannot_run and base.checked.cannot_run:
+                await turn.suspend(
+                    f"the check cannot run, with the change for #{self._task.seq} or without it; "
+                    f"mend it, and run again: {line(last_lines(checked.output), 300)}"
+                )
+            else:
+                self._red_commit = base.commit
+                return Rejected(cause="branch", detail=checked.output)
+        return None
+
+    async def _review(self, who: Chat | Agent, change: Change) -> Review:
+        diff = await self._turn.work(self._repository.diff, change.commit)
+        reviewer = adviser(who, self._repository, self._key, change.commit)
+        prompt = review_prompt(self._task.value, change, diff)
+        try:
+            return await reviewer.ask(self._turn, prompt, output=Review)
+        except NoAnswer as failure:
+            raise ReviewerFailed(f"the reviewer gave no verdict ({failure})") from None
+        except WorkFailed as failure:
+            raise ReviewerFailed(f"the reviewer failed: {failure.message}") from None
+
     async def _send_back(self, change: Change, rejected: Rejected) -> bool:
-        """Whether there is another try. To lose a race to the branch is not the agent's fault."""
+        """Whether this agent tries again. To lose a race to the branch is not its fault."""
         turn, task = self._turn, self._task
         progress, raced = progress_of(turn, task.seq), rejected.cause in RACES
         last = progress.races >= MAX_RACES if raced else progress.faults >= self._coding.retries
@@ -159,9 +283,26 @@ class _Assignment:
         if last:
             self._note_dead_ends()
             turn.fail(task, f"try {progress.number} was the last, and {why(rejected)}")
-        else:
-            await turn.sleep(0)  # the next prompt is read from what is committed
-        return not last
+            if rejected.cause == "branch":
+                await self._spare_the_others()
+            return False
+        await turn.sleep(0)  # the next prompt is read from what is committed
+        if rejected.cause == "agent" and await self._remedy() == "pass on":
+            self._pass_on()
+            return False
+        return True
+
+    async def _spare_the_others(self) -> None:
+        """It stops once for each commit, since a later task may be meant to mend the branch."""
+        turn, commit = self._turn, self._red_commit
+        left = turn.count(Queued, state="open") or turn.count(Queued, state="claimed")
+        if left and not turn.count(match(RedBranch, commit=commit)):
+            turn.reply(self._task, RedBranch(commit))
+            await turn.suspend(
+                f"the check fails on the team's branch itself, at {commit:.10}, and "
+                f"#{self._task.seq} has used up its tries; mend the branch or the check, or run "
+                "again as it is if another task is meant to mend it"
+            )
 
     def _stage(self, doing: str) -> None:
         turn = self._turn

@@ -1,25 +1,37 @@
 """What `hivespace run` shows of a coding team: what happens, who is on what, and how it ended."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from hivespace import Entry, Record, View
-from hivespace_actors.delm.display import counts, duration, failed_inputs, line, lost_to
+from hivespace_actors.delm.display import duration, failed_inputs, line, lost_to
 from hivespace_actors.delm.values import Queued
 
 from .progress import never_began, progress_of
-from .values import Change, Merged, Rejected, Stage
-from .wording import files_of, why
+from .registrar import tasks_of
+from .values import Advice, Change, Merged, Rejected, Setback, Stage
+from .wording import files_of, last_lines, paths, why
 
 _SUBJECT = 60
+_STATES = {
+    "claimed": "under way",
+    "open": "ready",
+    "blocked": "blocked",
+    "failed": "failed",
+    "withdrawn": "cancelled",
+}
 
 
 def narrate(record: Record) -> Iterator[tuple[str, str]]:
     for entry in record.posts:
         if said := _said(entry):
             yield entry.author, said
-    if queued := sum(isinstance(entry.value, Queued) for entry in record.posts):
-        yield record.actor or "", f"queued {queued:,} task{'s' * (queued > 1)}"
+    new = [one for one in record.posts if isinstance(one.value, Queued) and not one.supersedes]
+    if len(new) == 1:
+        yield new[0].author, f"queued #{new[0].seq} {line(new[0].value.subject, _SUBJECT)}"
+    elif new:
+        yield new[0].author, f"queued {len(new):,} tasks"
 
 
 def _said(entry: Entry[Any]) -> str:
@@ -29,7 +41,15 @@ def _said(entry: Entry[Any]) -> str:
             return f"{task} try {number} begins: {subject}"
         case Stage(doing=doing) if entry.author == "merger":
             return f"{task} is {doing}"
-        case Change() as change if not never_began(change):
+        case Queued(subject=subject) if entry.supersedes:
+            return f"queued #{entry.seq} {line(subject, _SUBJECT)}, in place of #{entry.supersedes}"
+        case Advice(text=text):
+            return text
+        case Setback(passed_on=True):
+            return f"{task} is left to another agent"
+        case Change() as change if never_began(change):
+            return f"{task} could not begin: {line(last_lines(change.error), 300)}"
+        case Change() as change:
             return f"{task} changed {files_of(change)}"
         case Rejected() as rejected:
             return f"{task} {'FAILS' if rejected.last else 'goes back'}: {why(rejected)}"
@@ -47,13 +67,19 @@ def status(view: View) -> list[str]:
             rows.append((now.agent, what, f"try {now.number}, {now.doing} ({took})"))
     widths = [max((len(row[column]) for row in rows), default=0) for column in (0, 1)]
     lines = [f"{who:{widths[0]}}  {what:{widths[1]}}  {how}" for who, what, how in sorted(rows)]
-    return [*lines, counts(view, "merged")]
+    return [*lines, _counts(view)]
+
+
+def _counts(view: View) -> str:
+    states: Counter[str] = Counter(view.status(task).state for task in tasks_of(view))
+    rest = [f"{states[state]:,} {word}" for state, word in _STATES.items() if states[state]]
+    return ", ".join([f"{states['consumed']:,} of {states.total():,} merged", *rest])
 
 
 def summary(view: View, branch: str) -> str:
     tasks = view.observe(Queued)
     ends: dict[str, list[str]] = {"Merged": [], "Failed": [], "Cancelled": [], "Not finished": []}
-    for task in tasks:
+    for task in tasks_of(view):
         end, lines = _end_of(view, task)
         ends[end] += lines
     ends["Failed"] += [f"  {one}" for one in failed_inputs(view)]
@@ -63,7 +89,13 @@ def summary(view: View, branch: str) -> str:
     costs = [one.cost for one in every if one.cost is not None]
     spent.append(f"${sum(costs):,.2f} by their own account" if costs else "they reported no cost")
     spent += [f"{view.tokens:,} tokens"] if view.tokens else []
-    told.append(f"{counts(view, 'merged')}; {'; '.join(spent)}")
+    told.append(f"{_counts(view)}; {'; '.join(spent)}")
+    failed = view.observe(Queued, state="failed")
+    if replaced := [f"#{task.seq}" for task in failed if view.status(task).superseded_by]:
+        told.append(
+            f"Replaced, but still counted as failed: {paths(replaced)}. To write a task off, "
+            "`hivespace retry` it and then `hivespace cancel` it."
+        )
     if ends["Merged"]:
         told.append(
             f"See the work with `git log -p ..{branch}`; take it with `git merge {branch}`."

@@ -1,23 +1,28 @@
 """One change at a time: put it on the branch's tip, check it there, and move the branch.
 
-The branch moves only to a commit that the check has passed, and only from that commit's parent.
-Each step may be done twice, since a crash can come between its effect and its record.
+The branch moves only to a commit that the check has passed in this run, and only from that
+commit's parent. Each step may be done twice, since a crash can come between its effect and its
+record.
 """
 
 import attrs
 
-from hivespace import Entry, Turn
+from hivespace import Entry, Turn, WorkFailed
 
 from .progress import progress_of
 from .repository import operations_of
-from .values import MergeRequest, MergeResult, Rejected
+from .values import Cause, Checked, MergeRequest, MergeResult, Rejected
 from .wording import paths
 
 _LONGEST_PAUSE = 60
 
 
 async def merge(turn: Turn, request: Entry[MergeRequest]) -> None:
-    turn.reply(request, await _merged(turn, request.value))
+    try:
+        turn.reply(request, await _merged(turn, request.value))
+    except WorkFailed as failure:
+        where = f"merging #{request.value.task}, attempt {turn.attempt}"
+        raise WorkFailed(failure.error, f"{where}: {failure.message}") from None
 
 
 async def _merged(turn: Turn, request: MergeRequest) -> MergeResult:
@@ -27,14 +32,17 @@ async def _merged(turn: Turn, request: MergeRequest) -> MergeResult:
         if not combined.commit:
             where = f"in {paths(combined.conflicts)}"
             return MergeResult(rejected=Rejected(cause="conflict", detail=where))
-        if combined.commit != request.commit:  # which the coder has checked
+        cause: Cause = "check" if combined.commit == request.commit else "merged check"
+        if combined.commit != request.commit or request.waited:  # else the coder has checked it
             checked = await turn.work(repository.check, key, combined.commit, duration=1)
             if not checked.passed:
-                return MergeResult(rejected=Rejected(cause="merged check", detail=checked.output))
+                return MergeResult(rejected=Rejected(cause=cause, detail=checked.output))
         pause = 1
-        while folder := await turn.work(repository.advance, combined.tip, combined.commit):
+        while held := await turn.work(repository.advance, key, combined.tip, combined.commit):
+            if isinstance(held, Checked):
+                return MergeResult(rejected=Rejected(cause=cause, detail=held.output))
             if pause == 1 and (stage := progress_of(turn, request.task).stage):
-                doing = f"waiting until the branch is no longer checked out in {folder}"
+                doing = f"waiting until the branch is no longer checked out in {held}"
                 waiting = attrs.evolve(stage.value, doing=doing)
                 turn.post(waiting, desk=stage.desk, parent=request.task)
             await turn.sleep(pause)

@@ -17,9 +17,9 @@ from hivespace_actors.chat import ModelCall, ModelUnavailable
 from hivespace_actors.chat.keys import without_keys
 from hivespace_actors.delm.display import line
 
-from .agent import Agent, account_of, run_agent, run_in
+from .agent import Agent, Run, account_of, run_agent, run_in
 from .git import TRAILER, Git, GitFailed, Worktree
-from .values import Brief, Change, Checked, Combined
+from .values import Baseline, Brief, Change, Checked, Combined
 from .wording import paths
 
 T = TypeVar("T")
@@ -42,6 +42,8 @@ class Operations:
     ) -> None:
         self._git, self._root = git, root
         self._check, self._setup, self._timeout, self._env = check, setup, timeout, env
+        # Never journaled: what passed in an earlier run may have passed another check.
+        self._passed: set[str] = set()
 
     async def merged(self, key: str) -> str:
         """The task's commit, if it is on the branch."""
@@ -63,8 +65,17 @@ class Operations:
     async def check(self, key: str, commit: str) -> Checked:
         """Run the check on a clean checkout, which has nothing that git ignores."""
         async with self._worktree(key, "check", commit) as worktree:
-            error = await self._run(self._setup, worktree) or await self._run(self._check, worktree)
-            return Checked(not error, error)
+            self._passed.discard(commit)
+            if error := (await self._run(self._setup, worktree)).error:
+                return Checked(False, f"the setup failed: {error}", cannot_run=True)
+            if not (run := await self._run(self._check, worktree)).error:
+                self._passed.add(commit)
+            return Checked(not run.error, run.error, run.missing)
+
+    async def baseline(self, key: str, commit: str) -> Baseline:
+        """Check the branch as it was without this change."""
+        parent = await _in_thread(self._git.commit_named, f"{commit}^")
+        return Baseline(parent, await self._checked(key, parent))
 
     async def combine(self, key: str, commit: str) -> Combined:
         """The change as a commit on the branch's tip. That is itself, if the tip has not moved."""
@@ -79,8 +90,13 @@ class Operations:
             tree = await _in_thread(worktree.tree)
             return Combined(tip, await _in_thread(git.commit, tree, tip, message))
 
-    async def advance(self, tip: str, commit: str) -> str:
-        """Move the branch to `commit` if it is at `tip`, or give a folder that has it out."""
+    async def advance(self, key: str, tip: str, commit: str) -> Checked | str:
+        """Move the branch to `commit` if it is at `tip`, and the check of this run passes there.
+
+        What stops it is the check's verdict, or a folder that has the branch checked out.
+        """
+        if not (checked := await self._checked(key, commit)).passed:
+            return checked
         for folder, has_branch in (await _in_thread(self._git.checkouts)).items():
             if has_branch:
                 return folder
@@ -118,7 +134,7 @@ class Operations:
             marked = sorted({*marked, *await _in_thread(worktree.apply, brief.previous)})
             await _in_thread(worktree.tree)  # staged, so that git shows no merge in progress
         # The last try may have broken the setup, and then this one has to mend it.
-        if (error := await self._run(self._setup, worktree)) and not brief.previous:
+        if (error := (await self._run(self._setup, worktree)).error) and not brief.previous:
             return Change(error=f"the setup failed: {error}", untouched=True)
         before, began = await _in_thread(worktree.tree), time.monotonic()
         prompt = f"{brief.prompt}\n\nThe check is: {' '.join(self._check)}\n"
@@ -157,11 +173,13 @@ class Operations:
             conflicts=tuple(name for name in unresolved if name in marked),
         )
 
-    async def _run(self, words: Sequence[str] | None, worktree: Worktree) -> str:
-        """How the command failed, if it did."""
+    async def _checked(self, key: str, commit: str) -> Checked:
+        return Checked(True) if commit in self._passed else await self.check(key, commit)
+
+    async def _run(self, words: Sequence[str] | None, worktree: Worktree) -> Run:
         if not words:
-            return ""
-        return (await run_in(worktree.folder, words, self._timeout, self._env, None)).error
+            return Run("", "")
+        return await run_in(worktree.folder, words, self._timeout, self._env, None)
 
     @contextlib.asynccontextmanager
     async def _worktree(self, key: str, name: str, commit: str) -> AsyncIterator[Worktree]:

@@ -3,14 +3,15 @@
 import attrs
 
 from hivespace import Entry, Turn
-from hivespace_actors.chat import Chat
+from hivespace_actors.chat import Chat, NoAnswer
 from hivespace_actors.delm.context import context_of
 from hivespace_actors.delm.queue import plan
-from hivespace_actors.delm.values import Queued, Task
+from hivespace_actors.delm.values import Task
 
 from .adviser import adviser
 from .agent import Agent
 from .prompts import plan_prompt
+from .registrar import tasks_of
 from .repository import operations_of
 from .values import key_of
 
@@ -38,9 +39,13 @@ class Planner:
         files = await turn.work(repository.files)
         faults: list[str] = []
         for _ in range(self.retries + 1):
-            queued = [entry.value.subject for entry in turn.observe(Queued)]
+            queued = [entry.value.subject for entry in tasks_of(turn)]
             prompt = plan_prompt(goal.value, files, queued, faults)
-            answer = await planner.ask(turn, prompt, output=Plan)
+            try:
+                answer = await planner.ask(turn, prompt, output=Plan)
+            except NoAnswer as failure:
+                faults = [f"the planner gave no usable answer ({failure})"]
+                continue
             tasks = [Task(one.subject, one.after, detail=one.detail) for one in answer.tasks]
             new, unfit = plan(tasks, context_of(turn, "general").tasks, frozenset())
             faults = [f"task {index + 1}: {fault}" for index, fault in unfit.items()]

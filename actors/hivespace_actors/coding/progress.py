@@ -10,7 +10,9 @@ from attrs import Factory, define
 
 from hivespace import Entry, Fold, View
 
-from .values import RACES, Change, Merged, Rejected, Stage
+from .values import RACES, Change, Merged, Rejected, Setback, Stage
+
+Outages = dict[str, set[int | None]]
 
 
 @define
@@ -23,6 +25,7 @@ class Progress:
     rejections: list[Rejected] = Factory(list)
     faults: int = 0
     races: int = 0
+    passed_on_by: set[str] = Factory(set)
     merged: str = ""
     seconds: float = 0.0
     cost: float | None = None
@@ -48,6 +51,11 @@ class Progress:
                 self.faults += rejected.cause not in RACES
                 if rejected.last:
                     self.faults = self.races = 0
+                    self.passed_on_by.clear()
+            case Setback(passed_on=True):
+                self.passed_on_by.add(entry.author)
+            case Setback():
+                self.passed_on_by.clear()
             case Merged(commit=commit):
                 self.merged = commit
 
@@ -62,7 +70,22 @@ def _add(tasks: dict[int | None, Progress], entry: Entry[Any]) -> dict[int | Non
     return tasks
 
 
-_TASKS: Fold[dict[int | None, Progress]] = Fold([Stage, Change, Rejected, Merged], dict, _add)
+def _add_outage(agents: Outages, entry: Entry[Change]) -> Outages:
+    if never_began(entry.value):
+        agents.setdefault(entry.author, set()).add(entry.parent)
+    else:
+        agents.pop(entry.author, None)
+    return agents
+
+
+_KINDS = [Stage, Change, Setback, Rejected, Merged]
+_TASKS: Fold[dict[int | None, Progress]] = Fold(_KINDS, dict, _add)
+_OUTAGES: Fold[Outages] = Fold(Change, dict, _add_outage)
+
+
+def outages_of(view: View, agent: str) -> set[int | None]:
+    """The tasks that the agent could not begin, since it last began one."""
+    return view.fold(_OUTAGES).get(agent, set())
 
 
 def progress_of(view: View, task: int) -> Progress:

@@ -9,15 +9,16 @@ from hivespace import BadInput, Team, match
 from hivespace_actors.chat import Chat
 from hivespace_actors.chat.model import at_least
 from hivespace_actors.delm.team import TYPES as QUEUE_TYPES
-from hivespace_actors.delm.team import seat_registrar, tasks_for
-from hivespace_actors.delm.values import LEVELS
+from hivespace_actors.delm.team import tasks_for
+from hivespace_actors.delm.values import LEVELS, Task
 from hivespace_policies.context.memos import Memo
 
 from .agent import Agent
 from .coder import Coder
 from .merger import merge
 from .planner import Planner
-from .values import MERGE_DESK, PLAN_DESK, TYPES, MergeRequest
+from .registrar import Registrar
+from .values import MERGE_DESK, PLAN_DESK, TYPES, MergeRequest, TaskList
 
 
 @frozen(kw_only=True)
@@ -86,10 +87,10 @@ class Coding:
         team.types(*QUEUE_TYPES, *TYPES, Memo)
         shared = _given(lease=self.lease, max_attempts=self.max_attempts, backoff=self.backoff)
         skills = frozenset(skill for agent in self.agents.values() for skill in agent.skills)
-        seat_registrar(team, "general", "registrar", skills)
+        team.add(Registrar(skills), name="registrar", claims=[TaskList, Task, str])
         for name, agent in self.agents.items():
             options = shared | _own_options(agent)
-            team.add(Coder(self, agent), name=name, claims=tasks_for(agent.skills), **options)
+            team.add(Coder(self, name), name=name, claims=tasks_for(agent.skills), **options)
         team.add(merge, name="merger", desk=MERGE_DESK, claims=MergeRequest, **shared)
         if self.planner is not None:
             planner, goals = Planner(self.planner, self.retries), match(str).at(desk=PLAN_DESK)

@@ -1,6 +1,7 @@
 """What `hivespace init --template coding` writes, fitted to the folder and to what is installed."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -30,6 +31,10 @@ _PROJECTS: list[tuple[str, list[str], list[str] | None]] = [
     ("setup.py", ["python3", "-m", "pytest", "-q"], None),
     ("Makefile", ["make", "test"], None),
 ]
+_PYTHON_FILES = (
+    *("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "uv.lock", "requirements*.txt"),
+    *("pytest.ini", "conftest.py", "test*/conftest.py"),
+)
 _TASK_FILES = ("TASKS.md", ".beads/issues.jsonl", ".taskmaster/tasks/tasks.json")
 
 _TEAM = """\
@@ -78,6 +83,8 @@ def coding_template(folder: Path) -> tuple[str, Path, str]:
     tasks = next((name for name in _TASK_FILES if (folder / name).exists()), _TASK_FILES[0])
     known = (commands for mark, *commands in _PROJECTS if (folder / mark).exists())
     check, setup = next(known, (None, None))
+    if check and "pytest" in check and (unittest := _unittest(folder)):
+        check = [*(["uv", "run", "python"] if check[0] == "uv" else ["python3"]), *unittest]
     program = next(filter(shutil.which, _AGENTS), None)
     text = _TEAM.format(
         tasks=json.dumps(tasks),
@@ -94,6 +101,26 @@ def coding_template(folder: Path) -> tuple[str, Path, str]:
         f"Its check is `{' '.join(check)}`." if check else "Set its check.",
     ]
     return text, folder / tasks, " ".join(advice)
+
+
+def _unittest(folder: Path) -> list[str] | None:
+    """Python's arguments, if nothing names pytest and unittest would find every test."""
+    start = next((name for name in ("tests", "test") if (folder / name).is_dir()), None)
+    tests = [*folder.glob("test*.py"), *((folder / start).rglob("test*.py") if start else ())]
+    settings = [path for pattern in _PYTHON_FILES for path in folder.glob(pattern)]
+    if any(path.name in ("pytest.ini", "conftest.py") for path in settings):
+        return None
+    try:
+        texts = {path: path.read_bytes() for path in [*settings, *tests]}
+    except OSError:
+        return None
+    if any(re.search(rb"pytest|^(async )?def test", text, re.M) for text in texts.values()):
+        return None
+    if not any(b"TestCase" in texts[path] for path in tests):
+        return None
+    if start and tests[-1].parent != folder and not (folder / start / "__init__.py").exists():
+        return ["-m", "unittest", "discover", "-s", start]
+    return ["-m", "unittest", "discover"]
 
 
 def _setting(name: str, words: list[str] | None, example: list[str]) -> str:

@@ -8,7 +8,7 @@ from attrs import frozen
 from hivespace_policies.admission import plain_words
 
 MERGE_DESK, PLAN_DESK = "merge", "plan"
-Cause = Literal["agent", "check", "reviewer", "person", "conflict", "merged check"]
+Cause = Literal["agent", "check", "branch", "reviewer", "person", "conflict", "merged check"]
 RACES: tuple[Cause, ...] = ("conflict", "merged check")  # another task was merged first
 
 
@@ -69,10 +69,19 @@ class Change:
 
 @frozen
 class Checked:
-    """What the check said of a commit."""
+    """What the check said of a commit. If it `cannot_run`, it judged nothing."""
 
     passed: bool
     output: str = ""
+    cannot_run: bool = False
+
+
+@frozen
+class Baseline:
+    """What the check said of the `commit` that a change rests on."""
+
+    commit: str
+    checked: Checked
 
 
 @frozen
@@ -94,15 +103,44 @@ class Stage:
     doing: str
 
 
+@frozen
+class Setback:
+    """An agent could not do a task. Unless it is `passed_on`, every agent may take it again."""
+
+    passed_on: bool
+
+
+@frozen
+class RedBranch:
+    """A run has been stopped because the check fails on this commit of the team's branch."""
+
+    commit: str
+
+
+@frozen
+class TaskList:
+    """The keys of the tasks that a team's file lists. Each new list is an input of the run."""
+
+    keys: tuple[str, ...]
+
+
+@frozen
+class Advice:
+    """Why a post or an edit has had no effect, and what to do about it."""
+
+    text: str
+
+
 @frozen(kw_only=True)
 class Rejected:
     """Says why a change was not merged. Its entry has the task as its `parent`.
 
     Attributes:
         cause: `"agent"` if the agent failed, changed nothing or left conflict markers.
-            `"check"`, `"reviewer"` or `"person"` if that one rejected the change. `"conflict"` if
-            it conflicts with work that was merged meanwhile, and `"merged check"` if it fails the
-            check only together with that work.
+            `"check"`, `"reviewer"` or `"person"` if that one rejected the change. `"branch"` if
+            the check fails with the change, and also on the team's branch without it.
+            `"conflict"` if the change conflicts with work that was merged meanwhile, and
+            `"merged check"` if it fails the check only together with that work.
         detail: What the agent is told in its next try, such as the check's output or the
             reviewer's reason.
         last: Whether this was the last try, so that the task has failed.
@@ -142,9 +180,12 @@ class Admission:
 
 @frozen
 class MergeRequest:
+    """A change that has `waited` for a person is checked again, as the check may be another."""
+
     task: int
     key: str
     commit: str
+    waited: bool = False
 
 
 @frozen
@@ -155,4 +196,7 @@ class MergeResult:
     rejected: Rejected | None = None
 
 
-TYPES = (Change, Checked, Combined, Stage, Rejected, Merged, Admission, MergeRequest, MergeResult)
+TYPES = (
+    *(Change, Checked, Baseline, Combined, Stage, Setback, RedBranch, Rejected, Merged),
+    *(TaskList, Advice, Admission, MergeRequest, MergeResult),
+)

@@ -10,6 +10,7 @@ _MOST_FILES = 8
 CAUSES: dict[Cause, str] = {
     "agent": "the agent did not finish",
     "check": "the check failed",
+    "branch": "the check failed, and it also fails on the team's branch without this change",
     "reviewer": "the reviewer rejected it",
     "person": "a person rejected it",
     "conflict": "it conflicts with work that was merged meanwhile",
@@ -27,9 +28,13 @@ def files_of(change: Change) -> str:
     return paths(change.files, change.more_files)
 
 
+def last_lines(output: str) -> str:
+    return " / ".join([one for one in output.splitlines() if any(map(str.isalnum, one))][-3:])
+
+
 def why(rejected: Rejected) -> str:
     """A program's output ends with its verdict, and a judge's words begin with it."""
     said = rejected.detail
-    if rejected.cause in ("check", "merged check"):
-        said = " / ".join([one for one in said.splitlines() if any(map(str.isalnum, one))][-3:])
+    if rejected.cause in ("check", "branch", "merged check"):
+        said = last_lines(said)
     return CAUSES[rejected.cause] + (f": {line(said, 300)}" if said.strip() else "")

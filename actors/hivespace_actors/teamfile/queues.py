@@ -36,7 +36,7 @@ class Queue(abc.ABC):
 
     def __init__(self, table: Table, folder: Path) -> None:
         self.table, self._folder = table, folder
-        self.tasks: list[delm.Task] = []
+        self.tasks: list[Any] = []  # the run's input
         self._remarks: list[str] = []
 
     @abc.abstractmethod
@@ -125,7 +125,11 @@ class CodingQueue(Queue):
         agents = {}
         for name, agent in self._members("agents").items():
             agents[name] = self._agent(agent, **limits_in(agent))
+        has_list = table.has("tasks")
         self._read_tasks({skill for agent in agents.values() for skill in agent.skills})
+        if has_list:  # so that the registrar notices a task that has left it
+            keys = sorted(coding_values.key_of(task.subject) for task in self.tasks)
+            self.tasks.insert(0, coding_values.TaskList(tuple(keys)))
         roles = {role: self._adviser(role, make_chat) for role in ("reviewer", "planner")}
         place = table.some(branch=str, start=str, timeout=float, env=dict[str, str], worktrees=str)
         if "worktrees" in place:

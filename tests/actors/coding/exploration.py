@@ -10,7 +10,7 @@ import sys
 from hivespace import Approval
 from hivespace.testing import Faults, explore
 from hivespace_actors.coding import Agent, Change, Coding, Merged, Rejected
-from hivespace_actors.coding.values import Checked, Combined, key_of
+from hivespace_actors.coding.values import Baseline, Checked, Combined, key_of
 from hivespace_actors.delm import Task
 
 TASKS = [Task("left"), Task("right"), Task("rename"), Task("never"), Task("use", after="left")]
@@ -53,6 +53,9 @@ class Model:
         self.passed |= {commit} if self.is_sound(commit) else set()
         return Checked(commit in self.passed)
 
+    async def baseline(self, key, commit):
+        return Baseline(self.commits[commit][0], Checked(True))
+
     async def combine(self, key, commit):
         (parent, task, features), tip = self.commits[commit], self.branch[-1]
         if parent == tip:
@@ -66,7 +69,7 @@ class Model:
         self.origins[combined] = commit
         return Combined(tip, combined)
 
-    async def advance(self, tip, commit):
+    async def advance(self, key, tip, commit):
         if self.branch[-1] == tip:
             self.branch.append(commit)
         if (task := self.commits[commit][1]) in self.unsure:

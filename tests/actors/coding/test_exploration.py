@@ -17,7 +17,8 @@ def test_nothing_is_merged_that_a_person_has_not_allowed():
 def test_the_same_search_catches_a_merger_that_does_not_check_again(monkeypatch):
     async def careless(turn, request):
         combined = await turn.work(turn.deps.combine, request.value.key, request.value.commit)
-        await turn.work(turn.deps.advance, combined.tip, combined.commit or request.value.commit)
+        commit = combined.commit or request.value.commit
+        await turn.work(turn.deps.advance, request.value.key, combined.tip, commit)
         turn.reply(request, MergeResult(combined.commit))
 
     monkeypatch.setattr(team, "merge", careless)

@@ -171,12 +171,12 @@ def test_a_failed_task_can_be_retried_from_its_last_change_and_another_cancelled
     assert project.run()[0] == 1
     Path("ok").touch()
     with connect(project.journal) as remote:
-        remote.retry(4)
-        remote.cancel(6)
+        remote.retry(5)
+        remote.cancel(7)
     status, printed = project.run()
     assert status == 0 and project.merged() == ["one", "two"] and "1 cancelled" in printed
     assert project.show("one") == "try\ntry" and "went back" in prompt("one.2")
-    assert not project.worktrees() and "Cancelled:\n  #6 three" in printed
+    assert not project.worktrees() and "Cancelled:\n  #7 three" in printed
 
 
 def test_a_new_journal_does_not_do_again_what_is_on_the_branch(project, hivespace):
