@@ -19,6 +19,8 @@ from hivespace.format.sentences import Reason
 from hivespace.format.settings import Settings, Spec, Terms
 from hivespace.format.waits import (
     Awaited,
+    ForTime,
+    ForWork,
     Raised,
     Result,
     Returned,
@@ -323,6 +325,16 @@ class WaitBegan(_Change):
     def encode(self) -> Sequence[Any]:
         return "wait", self.activation, *encode_awaited(self.on), self.takes, self.timeout
 
+    def as_json(self) -> str:
+        on = self.on
+        if self.timeout is None:
+            if type(on) is ForTime and self.takes is not None:
+                return f'["wait",{self.activation},"sleep",null,{self.takes},null]'
+            if type(on) is ForWork and self.takes is None:
+                detail = f"[{quote(on.name)},{quote(on.fingerprint)}]"
+                return f'["wait",{self.activation},"work",{detail},null,null]'
+        return encode(self.encode())
+
     @staticmethod
     def decode(activation: int, kind: str, detail: Any, takes: Any, timeout: Any) -> "WaitBegan":
         return WaitBegan(activation, decode_awaited(kind, detail), takes, timeout)
@@ -363,6 +375,11 @@ class Woken(_Change):
     def encode(self) -> Sequence[Any]:
         result = () if self.result is None else encode_result(self.result)
         return "wake", self.activation, self.index, *result
+
+    def as_json(self) -> str:
+        if self.result is None:
+            return f'["wake",{self.activation},{self.index}]'
+        return encode(self.encode())
 
     @staticmethod
     def decode(activation: int, index: int, *result: Any) -> "Woken":

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from hivespace.board.lifecycle import STATES, TRANSITIONS
 from hivespace.format import changes as c
+from hivespace.format import waits as w
 from hivespace.format.body import encode_body, parse
 from hivespace.format.waits import ForAnswer, ForTime, GotEntries
 from hivespace.ledger import activations, claims
@@ -140,6 +141,7 @@ def test_every_released_record_is_written_again_to_the_same_bytes(tmp_path):
 numbers, names = st.integers(0, 2**40), st.text(max_size=5)
 scores = st.none() | st.integers() | st.floats(allow_nan=False, allow_infinity=False)
 seqs = st.lists(numbers, max_size=2)
+awaited = st.builds(w.ForWork, names, names) | st.just(w.ForTime())
 
 
 @given(
@@ -147,6 +149,8 @@ seqs = st.lists(numbers, max_size=2)
     | st.builds(c.Started, numbers, names, seqs, scores)
     | st.builds(c.Resumed, numbers, names, numbers)
     | st.builds(c.Finished, numbers)
+    | st.builds(c.WaitBegan, numbers, awaited, st.none() | numbers, st.none() | numbers)
+    | st.builds(c.Woken, numbers, numbers, st.sampled_from([None, w.TimedOut()]))
     | st.builds(c.Posted, numbers, names, names, names, names, st.lists(scores | names), seqs)
 )
 def test_the_short_cuts_give_canonical_json(change):
