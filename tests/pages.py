@@ -11,6 +11,7 @@ before a fence changes that:
 
 import contextlib
 import io
+import os
 import re
 import subprocess
 import sys
@@ -46,6 +47,20 @@ def run(page):
             done = subprocess.run(["bash", "-ec", body], stdout=subprocess.PIPE, text=True)
             assert done.returncode == (note == "fails"), f"{body}\n{done.stdout}"
             printed = done.stdout
+
+
+def run_apart(page, folder):
+    """Run a page in a process of its own, which finds the installed commands."""
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    done = subprocess.run(
+        [sys.executable, __file__, page],
+        cwd=folder,
+        env={**os.environ, "PATH": path, "PYTHONSAFEPATH": "1"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
 
 
 if __name__ == "__main__":

@@ -1,15 +1,12 @@
-import os
 import re
 import runpy
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from tests.needs import ROOT, need
-from tests.pages import check_output
+from tests.pages import check_output, run_apart
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -18,16 +15,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 def test_a_pages_examples_run(page, tmp_path):
     need(shutil.which("bash"), "the manual's commands are run by bash")
     shutil.copytree(ROOT / "docs", tmp_path / "docs")
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    done = subprocess.run(
-        [sys.executable, ROOT / "tests" / "pages.py", page],
-        cwd=tmp_path,
-        env={**os.environ, "PATH": path, "PYTHONSAFEPATH": "1"},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
+    run_apart(page, tmp_path)
 
 
 def test_output_that_an_example_does_not_print_is_noticed():

@@ -4,17 +4,13 @@ The sample is `git archive 31fe929 README.md docs ':!docs/images' | xz -9`. It i
 so a failure here is mended in the product, unless only wording that is meant for people changed.
 """
 
-import os
 import shutil
-import subprocess
-import sys
 import tarfile
-from pathlib import Path
 
 import pytest
 
 from tests.needs import ROOT, need
-from tests.pages import FENCE
+from tests.pages import FENCE, run_apart
 
 with tarfile.open(ROOT / "tests" / "samples" / "release" / "manual.tar.xz") as archive:
     FILES = {file.name: archive.extractfile(file).read() for file in archive if file.isfile()}
@@ -53,16 +49,7 @@ def run_page(name, text, folder):
     for file, data in {**FILES, name: text.encode()}.items():
         (folder / file).parent.mkdir(parents=True, exist_ok=True)
         (folder / file).write_bytes(data)
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    done = subprocess.run(
-        [sys.executable, ROOT / "tests" / "pages.py", folder / name],
-        cwd=folder,
-        env={**os.environ, "PATH": path, "PYTHONSAFEPATH": "1"},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
+    run_apart(folder / name, folder)
 
 
 @pytest.mark.parametrize("name", [name for name in PAGES if FENCE.search(PAGES[name])])
