@@ -99,14 +99,21 @@ class Following:
 
     def _read_mail(self) -> None:
         messages = self._mailbox.take() if self._mailbox else []
+        if "" in messages:
+            self._ask_again()
+            return
         for number, update in filter(None, map(from_message, messages)):
-            if number > self._received:  # one was lost, so ask for all of it again
-                self.close()
-                self._writer, self._checked = None, -math.inf
+            if number > self._received:
+                self._ask_again()
                 return
             if number == self._received:
                 self._received += 1
                 self._receive(update)
+
+    def _ask_again(self) -> None:
+        """Some text was lost, so the next look subscribes anew, and is sent all of it."""
+        self.close()
+        self._writer, self._checked = None, -math.inf
 
     def _receive(self, update: Update) -> None:
         self._sending = update.kind != "answer"

@@ -34,7 +34,9 @@ class Mailbox(Protocol):
     signal: int
     """A file descriptor that is readable while there is something to take."""
 
-    def take(self) -> list[str]: ...
+    def take(self) -> list[str]:
+        """An empty message stands where others are known to have had no way to arrive."""
+        ...
 
     def close(self) -> None: ...
 

@@ -5,7 +5,16 @@ from urllib.parse import urlsplit
 import anyio
 import pytest
 
-from hivespace import JournalError, NoSuchHive, connect, list_hives, open_hives, read_journal
+from hivespace import (
+    JournalError,
+    NoSuchHive,
+    Team,
+    connect,
+    emit,
+    list_hives,
+    open_hives,
+    read_journal,
+)
 from hivespace.journal.postgres import schema
 from tests.benchmarks import bench_hives
 from tests.hives import failover
@@ -37,6 +46,42 @@ async def test_any_process_serves_any_name(database):
             with pytest.raises(NoSuchHive):
                 await next_of(updates, "answer")
         assert (await owner.ask("a", "anew")).seq == 2
+
+
+@pytest.mark.anyio
+async def test_text_that_was_sent_while_its_listener_was_cut_off_is_sent_again(
+    database, monkeypatch
+):
+    import psycopg
+
+    monkeypatch.setattr("hivespace.journal.postgres.listener._RETRY", 1)
+    team, cut = Team(), anyio.Event()
+
+    async def model():
+        emit("before ")
+        await cut.wait()
+        emit("after")
+        await anyio.sleep_forever()  # so that no later piece shows the gap
+
+    @team.actor(claims=str)
+    async def clerk(turn, question):
+        await turn.work(model)
+
+    async with (
+        open_hives(team, database) as owner,
+        open_hives(team, f"{database}?patience=99") as other,
+    ):
+        await owner.create("a")
+        async with other.ask_stream("a", "hello") as updates:
+            await next_of(updates, "text")
+            with psycopg.connect(database, autocommit=True) as db:
+                assert db.execute(
+                    "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity"
+                    " WHERE datname = current_database() AND query ~ '^(UN)?LISTEN'"
+                ).fetchall()
+            cut.set()
+            await next_of(updates, "reset")
+            assert (await next_of(updates, "text")).text == "before after"
 
 
 @pytest.mark.anyio

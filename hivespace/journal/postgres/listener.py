@@ -99,8 +99,12 @@ class Listener:
         self._thread.join(_PATIENCE)
 
     def _sort_mail(self, payload: str | None) -> None:
-        self._mail_works.set()
-        box, _, message = (payload or "").partition(" ")
+        if payload is None:  # the connection is new, and what was sent before it is lost
+            for earlier in list(self._mailboxes.values()):
+                earlier.put("")
+            self._mail_works.set()
+            return
+        box, _, message = payload.partition(" ")
         if mailbox := self._mailboxes.get(box):
             mailbox.put(message)
 
