@@ -5,7 +5,7 @@ team = Team()
 
 @team.actor(claims=str, copies=2)
 async def shouter(turn, task):
-    loud = await turn.work(str.upper, task.value)  # slow work runs off the floor, recorded
+    loud = await turn.work(str.upper, task.value)  # slow work overlaps, and is recorded
     turn.post(("shouted", loud))
 
 
