@@ -14,6 +14,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_examples_run(page, tmp_path):
     need(shutil.which("bash"), "the manual's commands are run by bash")
+    need(shutil.which("git") or "\ngit init" not in page.read_text(), "this page's team needs git")
     shutil.copytree(ROOT / "docs", tmp_path / "docs")
     run_apart(page, tmp_path)
 

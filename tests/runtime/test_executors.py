@@ -150,8 +150,11 @@ def holder(folder, name):
 
 
 def gone(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout
-    return state.strip()[:1] in (b"", b"Z")
+    psutil = pytest.importorskip("psutil")  # it comes with Dask; a slim system has no `ps`
+    try:
+        return psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def later(fn, *args):
