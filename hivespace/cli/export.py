@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+from hivespace.cli.terminal import note
 from hivespace.text import count, plain
 
 _LONGEST_CELL = 32_767  # in Excel
@@ -35,11 +36,8 @@ def print_csv(values: Sequence[Any]) -> None:
     csv.writer(out).writerows(table)
     out.flush()
     if long := sum(len(cell) > _LONGEST_CELL for row in table for cell in row):
-        print(
-            f"hivespace: note: Excel keeps {_LONGEST_CELL:,} characters of a cell, and this has "
-            f"{count(long, 'longer one')}",
-            file=sys.stderr,
-        )
+        longer = count(long, "longer one")
+        note(f"Excel keeps {_LONGEST_CELL:,} characters of a cell, and this has {longer}")
 
 
 def _fields(value: Any) -> dict[str, Any]:

@@ -9,8 +9,7 @@ from typer import Argument, Option
 from hivespace import Approval, BadInput, Entry, Raw, connect, to_json
 from hivespace.cli.display import in_full
 from hivespace.cli.options import OPERATOR, ByOption, JournalArgument, JsonOption, entry_number
-from hivespace.cli.terminal import print_json, say
-from hivespace.text import plain
+from hivespace.cli.terminal import note, print_json, say
 from hivespace.values.limits import MAX_VALUE_BYTES, check_size
 
 
@@ -41,7 +40,7 @@ def post(
     later: dict[str, Any] = {} if delay is None else {"delay": delay}
     with connect(journal) as remote:
         if kind is not None and not {kind, "ANY"} & {*remote.board.kinds, "str", "tuple"}:
-            print(f"hivespace: note: nothing in this hive names {plain(kind)}", file=sys.stderr)
+            note(f"nothing in this hive names {kind}")
         before = remote.board.size
         entry = remote.post(
             value,

@@ -1,20 +1,15 @@
 """What a run says on standard error, even when it is told to be quiet."""
 
-import sys
 from collections.abc import Mapping
 from typing import Any
 
 import anyio
 
 from hivespace import Hive, View
-from hivespace.text import plain
+from hivespace.cli.terminal import note
 
 _LOOK, _REPEAT = 1.0, 60.0  # seconds
 _LATEST = 20  # records. Reading them all would slow a busy hive, and an outage is soon repeated.
-
-
-def _note(text: str) -> None:
-    print(f"hivespace: note: {plain(text)}", file=sys.stderr, flush=True)
 
 
 async def tell_of_outages(hive: Hive) -> None:
@@ -30,7 +25,7 @@ async def tell_of_outages(hive: Hive) -> None:
                 break
         seen = latest
         if waits:
-            _note(waits[-1])
+            note(waits[-1])
             await anyio.sleep(_REPEAT)
 
 
@@ -44,4 +39,4 @@ class UnpricedTokens:
         if self._watching and view.tokens:
             self._watching = False
             if not view.cost:
-                _note("tokens are being spent at no known price, which the cost budget cannot see")
+                note("tokens are being spent at no known price, which the cost budget cannot see")

@@ -34,6 +34,11 @@ def say(*parts: str | tuple[str, str]) -> None:
         print("".join(text for text, _ in pieces))
 
 
+def note(text: str) -> None:
+    """Say something on standard error that is no error."""
+    print(f"hivespace: note: {plain(text)}", file=sys.stderr, flush=True)
+
+
 def print_json(data: Any) -> None:
     """Prints data as one line of JSON.
 

@@ -6,12 +6,11 @@ from typing import Any
 
 from hivespace.ledger.ledger import Ledger
 from hivespace.runtime.options import MAX_TURNS, RunOptions
+from hivespace.runtime.state import RESTS
 from hivespace.text import one_of
 from hivespace.values.functions import check_functions
 from hivespace.values.limits import check_names, optional_micros, whole
 from hivespace.values.money import billionths
-
-_RESTS = ("idle", "stuck", "waiting", "closed")
 
 
 class Budget:
@@ -32,7 +31,7 @@ class Budget:
         self.raises = on_error == "raise"
         stay = options.get("stay", ())
         self.stay = [
-            one_of(r, _RESTS, "reason") for r in ([stay] if isinstance(stay, str) else stay)
+            one_of(r, RESTS, "reason") for r in ([stay] if isinstance(stay, str) else stay)
         ]
         check_functions(until=self.until, progress=self.progress)
 
