@@ -7,26 +7,26 @@ import anyio
 
 from hivespace import Hive, View
 from hivespace.cli.terminal import note
+from hivespace.text import listing
 
 _LOOK, _REPEAT = 1.0, 60.0  # seconds
-_LATEST = 20  # records. Reading them all would slow a busy hive, and an outage is soon repeated.
 
 
-async def tell_of_outages(hive: Hive) -> None:
-    """A run that waits for a service would otherwise look as if it hung."""
-    seen = hive.position
+def note_outages(hive: Hive) -> bool:
+    """A run that waits for a service would otherwise look as if it hung. True if it does wait."""
+    if reasons := hive.outages():
+        note(f"waiting to try again: {listing(reasons, 3)}")
+    return bool(reasons)
+
+
+async def keep_noting_outages(hive: Hive) -> None:
     while True:
         await anyio.sleep(_LOOK)
-        latest, waits = await hive.changed(seen), []
-        async for record in hive.records(max(seen, latest - _LATEST)):
-            backoffs = (effect for effect in record.effects if "waits for a backoff" in effect)
-            waits += [f"{record.actor} {effect}" for effect in backoffs]
-            if record.position >= latest:
-                break
-        seen = latest
-        if waits:
-            note(waits[-1])
+        position = hive.position
+        if note_outages(hive):
             await anyio.sleep(_REPEAT)
+        else:
+            await hive.changed(position)
 
 
 class UnpricedTokens:

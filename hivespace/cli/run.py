@@ -13,7 +13,7 @@ from typer import Option
 from hivespace import Hive, HiveError, Outcome, Record, Team, View, open_hive, to_json
 from hivespace.cli.display import show_outcome, show_record
 from hivespace.cli.footer import Status, keep_drawn, status_in
-from hivespace.cli.notes import UnpricedTokens, tell_of_outages
+from hivespace.cli.notes import UnpricedTokens, keep_noting_outages, note_outages
 from hivespace.cli.options import (
     OPERATOR,
     InputOption,
@@ -220,9 +220,10 @@ class _Run:
         with _no_bar() if barred else progress_bar("turns") as update:
             async with anyio.create_task_group() as tasks:
                 if self._shown:
+                    note_outages(hive)  # one from an earlier run, whose turns are not shown
                     tasks.start_soon(self._follow, hive)
                 else:
-                    tasks.start_soon(tell_of_outages, hive)
+                    tasks.start_soon(keep_noting_outages, hive)
                 if self._shown and sys.stdout.isatty():
                     tasks.start_soon(keep_drawn, hive, self._status)
                 tasks.start_soon(prompt.serve)

@@ -28,7 +28,7 @@ from hivespace.runtime.operating import Operable
 from hivespace.runtime.options import RunOptions
 from hivespace.runtime.questions import Questions, Watch, relay
 from hivespace.runtime.session import Result, Session
-from hivespace.runtime.state import RESTS
+from hivespace.runtime.state import RESTS, outages
 from hivespace.runtime.stream import Stream
 from hivespace.runtime.threads import Bell, Threads, context_without_loop
 from hivespace.runtime.updates import Update
@@ -314,6 +314,11 @@ class Hive(View, Operable, Askable):
         """Wiring: returns the text that each piece of running work has emitted so far."""
         self._check_thread()
         return self._questions.emitted()
+
+    def outages(self) -> list[str]:
+        """Wiring: returns the reason of each `Turn.back_off` that is under way, each one once."""
+        with self._ledger.guard:
+            return outages(self._ledger)
 
     async def changed(self, after: int) -> int:
         """Waits until a record later than the position `after` is durable.

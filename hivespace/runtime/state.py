@@ -104,8 +104,8 @@ def state_of(ledger: Ledger, marker: Marker, writer: Presence | None) -> HiveSta
         return state("waiting", for_code)
     if members:
         return state("waiting", f"for a member in another process: {listing(members, 8)}")
-    if outages := _outages(ledger):
-        return state("waiting", f"to try again: {listing(outages, 3)}")
+    if reasons := outages(ledger):
+        return state("waiting", f"to try again: {listing(reasons, 3)}")
     if reason == "stuck":
         return state("stopped", f"stuck: {ending}")
     if due is None and (stranded := _stranded(ledger)):
@@ -132,7 +132,7 @@ def _is_work(wait: Any) -> bool:
     return not wait.over and isinstance(wait.on, ForWork | ForNextRun)
 
 
-def _outages(ledger: Ledger) -> list[str]:
+def outages(ledger: Ledger) -> list[str]:
     """Why activations are backing off, with each reason given once."""
     going = (a for a in ledger.turns.in_flight.values() if a.parked is None)
     waits = (wait.on for activation in going for wait in activation.waits if not wait.over)

@@ -246,19 +246,38 @@ def test_cancel_says_where_numbers_are_found_and_board_takes_its_word(hivespace,
     assert '"x"' in hivespace("board", "j.db", "--state", "cancelled").out
 
 
-def test_a_quiet_run_tells_of_an_outage_and_of_tokens_with_no_price(hivespace, write):
-    write(
-        "down.py",
-        """
-        from hivespace import Team
+DOWN = """
+    from hivespace import Team
 
-        team = Team()
+    team = Team()
 
-        @team.actor(start=True)
-        async def caller(turn):
-            turn.spend(tokens=5)
-            await turn.back_off(600, reason="the model answered 503")
-        """,
-    )
-    done = hivespace("run", "down.py", "-q", "--max-time", 3, "--max-cost", 1)
-    assert "the model answered 503" in done.err and "no known price" in done.err
+    @team.actor(start=True)
+    async def caller(turn):
+        turn.spend(tokens=5)
+        await turn.back_off(3600, reason="the model answered 503")
+
+    @team.actor(start=True)
+    async def busy(turn):
+        for _ in range(100):
+            await turn.sleep(0)
+"""
+
+
+def test_a_run_tells_of_tokens_that_a_cost_budget_cannot_see(hivespace, write):
+    write("down.py", DOWN)
+    assert "no known price" in hivespace("run", "down.py", "--simulate", "--max-cost", 1).err
+    assert "no known price" not in hivespace("run", "down.py", "--simulate").err
+
+
+@pytest.mark.parametrize("resumed, flags", [(False, ["-q"]), (True, ["-q"]), (True, [])])
+def test_a_run_tells_of_an_outage_whenever_it_began(hivespace, write, resumed, flags):
+    write("down.py", DOWN)
+    if resumed:
+        assert "503" in hivespace("run", "down.py", "-j", "j.db", "--max-turns", 10).out
+    command = [sys.executable, "-m", "hivespace", "run", "down.py", "-j", "j.db", *flags]
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, text=True, **streams) as process:
+        try:
+            assert "waiting to try again: the model answered 503" in process.stderr.readline()
+        finally:
+            process.kill()
