@@ -115,7 +115,8 @@ def test_ticks_missed_while_stopped_run_once(tmp_path, monkeypatch):
     team.add(lambda turn: turn.post(("tick",)), every=3600)
     team.run(journal=tmp_path / "j.db", max_time=0.01)
     monkeypatch.setattr(time, "time_ns", lambda: now() + 36_500 * 10**9)
-    assert team.run(journal=tmp_path / "j.db", max_time=0.5).board.count(tuple) == 1
+    team.run(journal=tmp_path / "j.db", until=lambda view: view.count(tuple), max_time=60)
+    assert team.run(journal=tmp_path / "j.db", max_time=0.2).board.count(tuple) == 1
 
 
 @pytest.mark.parametrize(

@@ -135,6 +135,8 @@ def paying_team(began):
 
     async def call(number):
         began.append(number)
+        while len(began) < 4:
+            await anyio.sleep(0.001)
         await anyio.sleep(0.01 if number == 0 else 0.3)
 
     @team.actor(claims=(int,), copies=4)
