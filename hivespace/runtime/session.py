@@ -11,14 +11,14 @@ from collections.abc import Awaitable, Callable, Iterable
 from time import monotonic_ns, perf_counter
 from typing import Any, NamedTuple, TypeVar
 
-from hivespace.format.waits import ForNextRun
+from hivespace.format.waits import ForNextRun, ForWork
 from hivespace.handlers.actor import ActorOptions
 from hivespace.handlers.code_mark import code_mark
 from hivespace.handlers.team import Plan
 from hivespace.handlers.turn import Turn
 from hivespace.handlers.view import View
 from hivespace.journal.store import Pause, Store
-from hivespace.ledger.activations import PendingWait
+from hivespace.ledger.activations import Activation, PendingWait
 from hivespace.runtime import opening
 from hivespace.runtime.budget import Budget
 from hivespace.runtime.inputs import post_new
@@ -295,8 +295,9 @@ class Session(Writer):
             stopping = self._stop_within(_GRACE, "suspended", on.reason)
         deadline, reason, detail, last_turn = stopping
         in_time = ledger.now < deadline or not self._working
-        if ledger.waits.ready and in_time and ledger.turns.count < last_turn:
-            machine.perform(ledger.waits.ready[0])
+        ready = self._paid_for() if reason == "budget" else next(iter(ledger.waits.ready), None)
+        if ready is not None and in_time and ledger.turns.count < last_turn:
+            machine.perform(ready)
             return None
         self._call_off()
         if self._working and ledger.now < deadline:
@@ -325,14 +326,20 @@ class Session(Writer):
         return self._out_of(budget) if budget.overrun() else Lull(left)
 
     def _out_of(self, budget: Budget) -> Outcome | Lull:
-        """Running work has been paid for, so it may finish within the run's turns and time."""
+        """Work that was paid for may finish and be counted, within the run's turns and time."""
         ledger, detail = self.ledger, budget.overrun() or ""
         grace = min(_GRACE, budget.deadline - ledger.now)
-        if not self._working or grace <= 0 or ledger.turns.count >= budget.last_turn:
+        paid = self._working or (not self.simulated and self._paid_for())
+        if not paid or grace <= 0 or ledger.turns.count >= budget.last_turn:
             return self.machine.judge.stopped("budget", detail)
         stopping = self._stop_within(int(grace), "budget", detail)
         self._stopping = stopping._replace(last_turn=int(min(stopping.last_turn, budget.last_turn)))
         return _AT_ONCE
+
+    def _paid_for(self) -> Activation | None:
+        """An activation whose work has come back, and which has yet to say what that cost."""
+        ready = self.ledger.waits.ready
+        return next((a for a in ready if any(isinstance(w.on, ForWork) for w in a.waits)), None)
 
     def _simulate(self, job: Job) -> tuple[Job, Awaitable[Any]] | None:
         """Do work with the clock stopped, unless it needs an event loop."""

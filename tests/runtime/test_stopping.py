@@ -159,3 +159,22 @@ def test_work_that_is_running_when_the_budget_is_spent_is_kept_and_counted(budge
 def test_letting_paid_work_finish_takes_no_more_turns_than_were_allowed():
     outcome = paying_team([]).run(*[(number,) for number in range(8)], max_cost=1, max_turns=6)
     assert (outcome.reason, outcome.turns) == ("budget", 6)
+
+
+def test_results_that_come_back_together_are_all_counted_before_a_budget_stops_the_run(tmp_path):
+    team, journal, resumed = Team(), tmp_path / "j.db", []
+
+    async def call():
+        if not resumed:
+            await anyio.sleep_forever()
+
+    @team.actor(claims=(int,), copies=8)
+    async def worker(turn, task):
+        await turn.work(call)
+        turn.spend(cost=1)
+
+    team.run(*[(n,) for n in range(9)], journal=journal, until=lambda view: view.turns == 8)
+    resumed.append(True)
+    outcome = team.run(journal=journal, max_cost=1)
+    assert (outcome.reason, outcome.cost) == ("budget", 8)
+    assert replay(team, journal) == outcome.digest
