@@ -9,6 +9,7 @@ from typing import Any
 from hivespace.errors import BadInput
 from hivespace.handlers.outside import Setup
 from hivespace.values.canonical import encode
+from hivespace.values.context import Raw
 from hivespace.values.entry import GENERAL
 from hivespace.values.kinds import Kinds
 
@@ -22,10 +23,14 @@ def post_new(board: Setup, values: Iterable[Any], desk: str | None) -> None:
     """
     keys, kinds, place = board._ledger.board.keys, board._ledger.board.kinds, desk or GENERAL
     given = list(values)
-    marks = [_mark(kinds, value) for value in given]
+    marks = _marks(kinds, given)
     found = ((_KEY.fullmatch(key), seq) for (at, key), seq in keys.items() if at == place)
     earlier = [(match[1], seq) for match, seq in found if match] if given else []
-    had = Counter(_recognised(board, earlier, given, marks))
+    known = list(_recognised(board, earlier, given, marks))
+    had, wanted = Counter(known), set(marks)
+    if wanted - had.keys():
+        lost = [seq for (_, seq), mark in zip(earlier, known, strict=True) if mark not in wanted]
+        _refuse_renamed(board, lost, {n: v for n, v in enumerate(given) if not had[marks[n]]})
     for index, (value, mark) in enumerate(zip(given, marks, strict=True)):
         if had[mark]:
             had[mark] -= 1
@@ -55,6 +60,42 @@ def _recognised(
         return _try_mark(kinds, board._load(seq)._packed.peek()) or mark
 
     return [current(*pair) for pair in earlier]
+
+
+def _refuse_renamed(board: Setup, lost: list[int], new: dict[int, Any]) -> None:
+    """If earlier input cannot be read any more, new input with the same contents is its twin."""
+    kinds = board._ledger.board.kinds
+    stored = ((seq, board._load(seq)._packed) for seq in lost)
+    unread = {
+        _contents(packed.plain): seq
+        for seq, packed in stored
+        if isinstance(packed.peek(), Raw) or kinds.misfit(packed.kind, packed.data)
+    }
+    for index, value in new.items() if unread else ():
+        contents = _contents((packed := kinds.pack(value)).plain)
+        if contents and not isinstance(value, Raw) and (seq := unread.get(contents)):
+            raise BadInput(
+                f"input {index + 1} looks like entry {seq} with its class or a field renamed, and "
+                f"would be done again. Say what changed, with types=[Upgrade({packed.kind}, ...)]. "
+                "If it is another thing, list the earlier class in types=, or use a new journal"
+            )
+
+
+def _contents(data: Any) -> tuple[str, ...]:
+    """The values of its fields, without their names."""
+    return tuple(sorted(map(encode, data.values()))) if isinstance(data, dict) else ()
+
+
+def _marks(kinds: Kinds, given: list[Any]) -> list[str]:
+    marks: list[str] = []
+    try:
+        for value in given:
+            marks.append(_mark(kinds, value))
+    except BadInput as error:
+        if len(given) > 1:
+            error.args = (f"input {len(marks) + 1:,} of {len(given):,}: {error}",)
+        raise
+    return marks
 
 
 def _mark(kinds: Kinds, value: Any) -> str:

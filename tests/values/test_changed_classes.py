@@ -4,7 +4,7 @@ import dataclasses
 
 import pytest
 
-from hivespace import HiveError, Raw, Team, Upgrade, connect, match, read_journal
+from hivespace import BadInput, HiveError, Raw, Team, Upgrade, connect, match, read_journal
 from tests.runtime.values import values
 
 
@@ -162,3 +162,39 @@ def test_a_recorded_result_that_would_be_altered_is_refused(path):
     with pytest.raises(HiveError, match=r"(?s)Task\.price.*Upgrade"):
         team(a_class("Task", id=str, price=int)).run(journal=path)
     assert head(path) == before
+
+
+@pytest.mark.parametrize(
+    ("cls", "upgrade"),
+    [
+        (
+            a_class("Task", ref=str, price=float),
+            {"convert": lambda data: {"ref": data["id"], "price": data["price"]}},
+        ),
+        (a_class("Job", id=str, price=float), {"was": "Task"}),
+    ],
+)
+def test_a_rename_never_has_finished_input_done_again(path, cls, upgrade):
+    assert shop(Task)[0].run(*TASKS[:3], journal=path).ok
+    rows = [cls(task.id, task.price) for task in TASKS[:4]]
+    team, sold = shop(cls)
+    with pytest.raises(BadInput, match=r"input 1 looks like entry 1.*Upgrade"):
+        team.run(*rows, journal=path)
+    assert not sold
+    team, sold = shop(cls, Upgrade(cls, **upgrade))
+    assert team.run(*rows, journal=path).ok and sold == rows[3:]
+
+
+def test_other_input_of_a_changed_class_and_equal_input_of_a_second_class_are_new(path):
+    assert shop(Task)[0].run(*TASKS[:3], journal=path).ok
+    job = a_class("Job", id=str, price=float)
+    team, sold = shop(job, Task)
+    assert team.run(job("t0", 19.99), journal=path).ok and len(sold) == 1
+    renamed = a_class("Task", ref=str, price=float)
+    team, sold = shop(renamed)
+    assert team.run(renamed("t9", 19.99), journal=path).ok and len(sold) == 1
+
+
+def test_input_that_cannot_be_stored_is_named_by_its_place():
+    with pytest.raises(BadInput, match=r"input 2 of 3: .*Task\.id"):
+        shop(Task)[0].run(TASKS[0], Task(None, 1.0), TASKS[2])
