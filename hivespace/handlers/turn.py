@@ -135,10 +135,13 @@ class Turn(Draft, Generic[Deps]):
 
     @property
     def random(self) -> random.Random:
-        """A random generator for this activation, which gives the same numbers on a replay."""
+        """A random generator for this activation, which gives the same numbers on a replay.
+
+        They follow from the hive's seed and name, so they are no secret.
+        """
         if self._dice is None:
-            seed, position = self._ledger.settings["seed"], self._activation.positions[0]
-            self._dice = random.Random(mix(seed, -position))
+            seed = mix(self._ledger.settings["seed"], -self._activation.positions[0])
+            self._dice = random.Random(encode([seed, self.hive]) if self.hive else seed)
         return self._dice
 
     @property

@@ -60,14 +60,21 @@ class Log:
                 record.trigger and f"on {numbers(record.trigger)}",
             ]
             line = [" ".join(str(part) for part in who if part), "; ".join(effects) or "finishes"]
-            _log(level, ": ".join(filter(None, line)), record, traceback)
+            self._log(level, ": ".join(filter(None, line)), record, traceback)
         # These only share the record: whoever took the turn, or posted, is not to blame for them.
         for trouble in troubles:
             if isinstance(trouble.change, Faulted | Rejected | Parked):
                 actor = trouble.change.actor if isinstance(trouble.change, Faulted) else None
                 desk = actor and self._ledger.seating.seats[actor].desk.name
                 about = attrs.evolve(record, turn=None, actor=actor, desk=desk)
-                _log(logging.WARNING, str(trouble), about, trouble.traceback)
+                self._log(logging.WARNING, str(trouble), about, trouble.traceback)
+
+    def _log(self, level: int, line: str, record: Record, traceback: str) -> None:
+        if _logger.isEnabledFor(level):
+            if name := self._ledger.settings.get("name"):
+                line = f"hive {name!r}: {line}"
+            extra = {f"hive_{n}": getattr(record, n) for n in ("position", "turn", "actor", "desk")}
+            _logger.log(level, "%s", _printable(line), extra=extra | {"hive_traceback": traceback})
 
 
 def _troubles(row: StoredRecord) -> Iterator[_Trouble]:
@@ -80,12 +87,6 @@ def _troubles(row: StoredRecord) -> Iterator[_Trouble]:
                 yield _Trouble(change, *next(notes, ()))
             case Rejected():
                 yield _Trouble(change)
-
-
-def _log(level: int, line: str, record: Record, traceback: str) -> None:
-    if _logger.isEnabledFor(level):
-        extra = {f"hive_{n}": getattr(record, n) for n in ("position", "turn", "actor", "desk")}
-        _logger.log(level, "%s", _printable(line), extra=extra | {"hive_traceback": traceback})
 
 
 def _printable(text: str) -> str:
