@@ -138,6 +138,16 @@ class Plan:
             found |= classes_near(fn)
         return {kind: c for kind, c in found.items() if not c.__module__.startswith("hivespace")}
 
+    def _classes_imported(self) -> dict[str, type]:
+        """The value classes of policies and actors that the user's own code can see, by name."""
+        own = (
+            fn
+            for fn in self._code()
+            if not str(getattr(fn, "__module__", "")).startswith("hivespace")
+        )
+        near = (pair for fn in own for pair in classes_near(fn).items())
+        return {kind: c for kind, c in near if c.__module__.startswith("hivespace_")}
+
     def _build(self, source: Any, options: ActorOptions, kinds: Kinds) -> Actor:
         return build_actor(source, options, self._desks, self._levels, kinds)
 

@@ -23,7 +23,7 @@ _WORTH_A_SNAPSHOT = 2_000  # records; fewer are folded about as quickly as a sna
 
 def learn_classes(plan: Plan, kinds: Kinds) -> Kinds:
     """Let entries be read as the classes that the team's code can see, though it has not run."""
-    for kind, cls in plan._classes_near().items():
+    for kind, cls in (plan._classes_imported() | plan._classes_near()).items():
         if kind not in kinds.classes:
             with contextlib.suppress(BadInput):  # not every class near a handler is for posting
                 kinds.learn(cls)
