@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from typing import Any
+from typing import Any, cast
 
 from hivespace.ledger.ledger import Ledger
 from hivespace.runtime.options import MAX_TURNS, RunOptions
@@ -56,6 +56,12 @@ class Budget:
         used = Counter(self._ledger.turns.speakers[self._first_turn :])
         names = ", ".join(f"{seats[index].name} {turns:,}" for index, turns in used.most_common(5))
         return f" (turns: {names}{', ...' * (len(used) > 5)})" if used else ""
+
+
+def has_spent_a_total(ledger: Ledger, options: RunOptions) -> bool:
+    """Whether a new run with these options could take no turn."""
+    totals = {name: limit for name, limit in options.items() if name.startswith("max_total_")}
+    return Budget(ledger, cast(RunOptions, totals), ledger.now).overrun() is not None
 
 
 def _limit(given: dict[str, Any], what: str, so_far: int) -> tuple[float, str]:

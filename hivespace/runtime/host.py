@@ -22,7 +22,8 @@ from anyio import to_thread
 from hivespace.errors import HiveError, JournalLocked, NoSuchHive, Refused
 from hivespace.handlers.team import Plan
 from hivespace.journal.catalog import Catalog
-from hivespace.runtime.cards import RETRY, card_of, card_of_failure
+from hivespace.runtime.budget import has_spent_a_total
+from hivespace.runtime.cards import RETRY, card_of, card_of_failure, is_outdated, terms_of
 from hivespace.runtime.hive import Hive
 from hivespace.runtime.options import HiveOptions, RunOptions
 from hivespace.runtime.session import Session
@@ -83,6 +84,7 @@ class Host:
         self._executors = executors
         self._tasks = tasks
         self._settings = settings
+        self._terms = terms_of(team, settings.running)
         self._threads = Threads(_TURN_THREADS)
         self._opening = anyio.CapacityLimiter(_OPENING_THREADS)
         self._putting_away = anyio.CapacityLimiter(_OPENING_THREADS)
@@ -103,6 +105,7 @@ class Host:
         self._tasks.start_soon(self._start_tasks, name="hivespace opening")
         await to_thread.run_sync(self._catalog.serve, self._call)
         self._tasks.start_soon(self._tidy, name="hivespace tidying")
+        self._tasks.start_soon(self._wake_outdated, name="hivespace survey")
         for _ in range(_WAKING_AT_ONCE):
             self._tasks.start_soon(self._wake, name="hivespace waking")
 
@@ -257,7 +260,8 @@ class Host:
             if slot.error is not None and not isinstance(slot.error, JournalLocked):
                 card = card_of_failure(_described(slot.error), session.stored)
             elif sound:
-                card = card_of(session.ledger, session.marker, reason)
+                used_up = has_spent_a_total(session.ledger, self._settings.running)
+                card = card_of(session.ledger, session.marker, reason, self._terms, used_up)
         finally:
             self._catalog.put_away(slot.name, session.store, card)
 
@@ -339,6 +343,19 @@ class Host:
                 self._call(name)
             elif self._failed.get(name, 0) <= time.monotonic():
                 await self._open(name, create=False).ready.wait()
+
+    async def _wake_outdated(self) -> None:
+        def survey() -> None:
+            for name, card in self._catalog.cards("", None):
+                if self.closing:
+                    return
+                if card is not None and is_outdated(card, self._terms):
+                    self._call(name)
+
+        try:
+            await self._in_thread(self._opening, survey)
+        except (HiveError, OSError) as error:
+            _log.warning("closed hives will meet this team only at their next request: %s", error)
 
     async def _tidy(self) -> None:
         idle, age = self._settings.close_after, self._settings.delete_after
