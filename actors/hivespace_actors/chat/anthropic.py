@@ -11,6 +11,7 @@ from hivespace_actors.chat import wire
 from hivespace_actors.chat.dialects import has_open_object
 from hivespace_actors.chat.hosted import Hosted, Reply
 from hivespace_actors.chat.model import ModelCall, Request, Said, ToolCall
+from hivespace_actors.chat.numbers import Written, dumps
 from hivespace_actors.chat.prices import Usage
 from hivespace_actors.chat.replies import Pieces
 
@@ -123,7 +124,7 @@ class _Stream:
                 block[field] = (block.get(field) or "") + text
             elif text:
                 try:
-                    block["input"] = json.loads(text)
+                    block["input"] = json.loads(text, parse_float=Written)
                 except ValueError:  # the model is told so, as of any arguments that are no JSON
                     block["unparsed"] = text
         return self._message | {"content": list(self._blocks.values())}
@@ -135,7 +136,7 @@ def _reply(model: str, message: dict[str, Any]) -> Reply:
         ToolCall(
             str(block["id"]),
             str(block["name"]),
-            block.pop("unparsed", None) or json.dumps(block["input"], ensure_ascii=False),
+            block.pop("unparsed", None) or dumps(block["input"]),
         )
         for block in blocks
         if block["type"] == "tool_use"

@@ -5,6 +5,7 @@ had reached, and the run's budget is checked between calls.
 """
 
 import contextlib
+import functools
 import json
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -142,8 +143,9 @@ class Exchange:
             raise Misfit("it is empty")
         if schema is None:
             return text
-        value = value_in(text, schema)
-        if _has_second_thoughts(text, schema, value) and self.turn.patched("chat: two answers"):
+        read = functools.partial(value_in, schema=schema, exact=self.toolbox.exact)
+        value = read(text)
+        if _has_second_thoughts(text, read, value) and self.turn.patched("chat: two answers"):
             raise Misfit("it holds two different answers")
         return value
 
@@ -152,13 +154,13 @@ class Exchange:
         return bool(parse_traces(text)) and self.turn.patched("chat: cut-off moves")
 
 
-def _has_second_thoughts(text: str, schema: Schema, value: Any) -> bool:
+def _has_second_thoughts(text: str, read: Callable[[str], Any], value: Any) -> bool:
     """Whether another object among its words would do as an answer too."""
     if text[0] in '{["':  # then nothing but words has been allowed to follow
         return False
     for start, end in objects_in(text):
         with contextlib.suppress(Misfit):
-            if value_in(text[start:end], schema) != value:
+            if read(text[start:end]) != value:
                 return True
     return False
 

@@ -11,6 +11,7 @@ import attrs
 from hivespace_actors.chat import wire
 from hivespace_actors.chat.hosted import Hosted, Reply
 from hivespace_actors.chat.model import ModelCall, Request, Said, ToolCall
+from hivespace_actors.chat.numbers import dumps
 from hivespace_actors.chat.prices import Usage
 from hivespace_actors.chat.replies import Pieces
 from hivespace_actors.chat.wire import Complaint, Unconfirmed
@@ -205,7 +206,7 @@ def _call_in(call: dict[str, Any]) -> dict[str, Any]:
     return {
         **{field: call.get(field) for field in ("index", "id", "extra_content")},
         "name": function.get("name"),
-        "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments),
+        "arguments": arguments if isinstance(arguments, str) else dumps(arguments),
     }
 
 

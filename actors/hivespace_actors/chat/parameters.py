@@ -11,6 +11,7 @@ from typing import Any
 import attrs
 
 from hivespace import BadInput
+from hivespace_actors.chat.numbers import as_declared
 from hivespace_actors.chat.schema import Built, Schema, described, inlined, structured
 
 
@@ -107,8 +108,9 @@ def _by_pydantic(one: inspect.Parameter, hint: Any) -> Parameter:
     def build(data: Any) -> Any:
         if own is not None:
             return structured(data, hint)
+        text = json.dumps({alias or "value": as_declared(data, hint)}, default=str)
         try:  # as JSON, which is how a strict field takes a date
-            return vars(model.model_validate_json(json.dumps({alias or "value": data})))["value"]
+            return vars(model.model_validate_json(text))["value"]
         except pydantic.ValidationError as error:
             raise ValueError(f"at $.{key}: {error.errors()[0]['msg']}") from None
 

@@ -21,6 +21,7 @@ from typing import Any
 import attrs
 
 from hivespace import BadInput, Raw
+from hivespace_actors.chat.numbers import Written, as_declared, is_plain
 from hivespace_actors.chat.replies import without_thoughts
 from hivespace_actors.document import nests_past
 
@@ -71,7 +72,10 @@ class Schema:
 
 @attrs.frozen
 class Built(Schema):
-    """A schema that no user wrote, and what makes a value of the data that fits it."""
+    """A schema that no user wrote, and what makes a value of the data that fits it.
+
+    `build` passes the data through `as_declared`, as `structured` does.
+    """
 
     build: Callable[[Any], Any] = attrs.field(repr=False)
 
@@ -84,12 +88,15 @@ class Foreign(Built):
     """Another program's schema. Where it cannot be followed, that program is left to judge."""
 
 
-def value_in(text: str, schema: Schema) -> Any:
-    """The value that `text` describes. Raises `Misfit`."""
+def value_in(text: str, schema: Schema, exact: Callable[[], bool] = lambda: True) -> Any:
+    """The value that `text` describes. Raises `Misfit`.
+
+    `exact` is asked whether to keep a number's digits, if a float would not.
+    """
     from referencing import Registry
     from referencing.exceptions import Unresolvable
 
-    data = _parse(text)
+    data = _parse(text, exact)
     # An empty registry, so that a `$ref` in somebody's schema fetches nothing.
     validator = _validator()(schema.json, registry=Registry())
     try:
@@ -105,7 +112,7 @@ def value_in(text: str, schema: Schema) -> Any:
     if faults:
         raise Misfit("; ".join(map(_fault, faults)))
     if not isinstance(schema, Built):
-        return Raw(schema.kind, data)
+        return Raw(schema.kind, as_declared(data))
     try:
         return schema.build(data)
     except (ValueError, TypeError, OverflowError) as error:  # the class's own validators
@@ -131,7 +138,7 @@ def described(hint: Any) -> dict[str, Any]:
 
 
 def structured(data: Any, hint: Any) -> Any:
-    return _converter().structure(data, hint)
+    return _converter().structure(as_declared(data, hint), hint)
 
 
 def data_of(value: Any) -> Any:
@@ -216,9 +223,17 @@ def _fields(cls: Any) -> tuple[dict[str, Any], list[str]]:
     return {name: hints.get(name, Any) for name in needed}, [n for n in needed if needed[n]]
 
 
-def _parse(text: str) -> Any:
+def _parse(text: str, exact: Callable[[], bool]) -> Any:
     """Models like to put JSON in a code fence, or between words of their own."""
-    decoder = json.JSONDecoder(parse_constant=_finite, parse_float=_finite)
+
+    def number(digits: str) -> float:
+        near = _finite(digits)
+        if is_plain(digits) or not exact():
+            return near
+        _decimal(digits, decimal.Decimal)  # its exponent may be out of range
+        return Written(digits)
+
+    decoder = json.JSONDecoder(parse_constant=_finite, parse_float=number)
     text = without_thoughts(text)
     fenced = None if text[:1] in '{["' else re.search(r"```\w*\s*(?=[{\[])|(?=\{)", text)
     try:

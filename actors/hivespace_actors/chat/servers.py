@@ -21,6 +21,7 @@ from hivespace import BadInput, Turn, match
 from hivespace_actors.chat.dialects import modern, portable
 from hivespace_actors.chat.keys import check_key_env, key_in, without_keys
 from hivespace_actors.chat.model import ModelRejected, ModelUnavailable, seconds
+from hivespace_actors.chat.numbers import as_declared
 from hivespace_actors.chat.patience import Patience
 from hivespace_actors.chat.results import text_of_result
 from hivespace_actors.chat.schema import Built, Foreign
@@ -150,7 +151,9 @@ class McpServer:
         ready = Ready(name, description, parameters, run, tool in self.read_only, offered=offered)
         if offered == given:
             return ready
-        before = attrs.evolve(ready, parameters=Built(name, given, dict), offered=None)
+        before = attrs.evolve(
+            ready, parameters=Built(name, given, lambda data: dict(as_declared(data))), offered=None
+        )
         return attrs.evolve(ready, before=before)
 
     async def _call(self, hive: str, tool: str, arguments: dict[str, Any]) -> str:
@@ -280,4 +283,4 @@ def _forms_of(schema: str) -> tuple[Any, Any, Any]:
 def _arguments(data: Any) -> dict[str, Any]:
     if not isinstance(data, dict):
         raise TypeError("the arguments must be a JSON object")
-    return data
+    return dict(as_declared(data))

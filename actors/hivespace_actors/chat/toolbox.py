@@ -1,5 +1,6 @@
 """The calls of one reply: checked, approved and run, and their results put in words."""
 
+import contextlib
 import json
 from collections import Counter
 from collections.abc import Sequence
@@ -43,6 +44,10 @@ class Toolbox:
 
     def offers(self) -> tuple[Offer, ...]:
         return tuple(tool.at(self.turn).offer for tool in self.tools.values())
+
+    def exact(self) -> bool:
+        """Whether numbers are read as written. Older journals have read them as floats."""
+        return self.turn.patched("chat: exact numbers")
 
     async def use(self, calls: Sequence[ToolCall]) -> list[Said]:
         """Calls run in order, but read-only ones that stand next to each other run together."""
@@ -89,11 +94,14 @@ class Toolbox:
         if call.name not in self.tools:
             raise ToolFailed(f"there is no such tool; the tools are: {', '.join(self.tools)}")
         tool = self.tools[call.name].at(self.turn)
-        arguments = value_in(call.arguments.strip() or "{}", tool.parameters)
+        text = call.arguments.strip() or "{}"
+        arguments = value_in(text, tool.parameters, self.exact)
         await tool.authorize(self.turn, self.approval, arguments)
         what = ""
         if tool.takes_context:
-            what = json.dumps([tool.name, json.loads(json_of(arguments))], sort_keys=True)
+            what = json.dumps(
+                [tool.name, json.loads(json_of(_shortest(text, tool, arguments)))], sort_keys=True
+            )
         return _Allowed(tool, arguments, what)
 
     def _start(self, call: _Allowed) -> Any:
@@ -118,6 +126,14 @@ class Toolbox:
         if (done := _done.get(None)) is None or done[0] is not self.turn:
             _done.set(done := (self.turn, Counter()))
         return done[1]
+
+
+def _shortest(text: str, tool: Ready, arguments: Any) -> Any:
+    """The same arguments, with 19.90 as 19.9, so that both have one key."""
+    with contextlib.suppress(Misfit):
+        if (by_floats := value_in(text, tool.parameters, lambda: False)) == arguments:
+            return by_floats
+    return arguments
 
 
 def _said(call: ToolCall, result: str | Exception) -> Said:

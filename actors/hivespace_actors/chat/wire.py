@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from hivespace_actors.chat.model import Finish, Said
+from hivespace_actors.chat.numbers import body_in
 
 # Servers that copy an API do not keep to its words for these.
 _FINISHES: dict[Finish, str] = {
@@ -131,7 +132,7 @@ async def read(response: Any, take: Callable[[Any], None]) -> Any:
     if "event-stream" not in response.headers.get("content-type", ""):
         body = await response.aread()
         if not body.lstrip().startswith((b"data:", b"event:")):
-            return _checked(json.loads(body))
+            return _checked(body_in(body))
         _take_events(body + b"\n", take)
         return None
     unended: list[bytes] = []
