@@ -7,6 +7,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any, NoReturn
 
 import anyio
@@ -86,7 +87,9 @@ def parse_body(body: bytes) -> dict[str, Any]:
     if _signs(body) > MAX_ITEMS and _signs(_STRING.sub(b"", body)) > MAX_ITEMS:
         raise too_wide
     try:
-        data = json.loads(body.decode("utf-8-sig"), parse_constant=_not_a_number)
+        data = json.loads(
+            body.decode("utf-8-sig"), parse_float=_float, parse_constant=_not_a_number
+        )
     except RecursionError:
         raise too_deep from None
     except UnicodeDecodeError:
@@ -116,13 +119,21 @@ def _signs(text: bytes) -> int:
 
 
 def _check_scalar(item: object) -> None:
-    if isinstance(item, float) and not math.isfinite(item):
-        raise Malformed("the body has a number that is too large")
     if isinstance(item, str) and not item.isascii():
         try:
             item.encode()
         except UnicodeEncodeError:
             raise Malformed("the body has half of a surrogate pair, which is no text") from None
+
+
+def _float(text: str) -> float:
+    """Every later step reads it as a float. Some clients print one with all of its 17 digits."""
+    if not math.isfinite(number := float(text)):
+        raise Malformed("the body has a number that is too large")
+    with contextlib.suppress(ArithmeticError):
+        if Decimal(text) in (Decimal(repr(number)), Decimal(f"{number:.17g}")):
+            return number
+    raise Refusal(400, f"the number {text:.40} would be rounded; send it as a string, in quotes")
 
 
 def _not_a_number(word: str) -> NoReturn:

@@ -10,7 +10,7 @@ from google.protobuf.json_format import MessageToDict, ParseDict  # type: ignore
 
 from hivespace import Entry, Raw, to_json
 
-_EXACT = 2**53  # A2A's numbers are doubles
+_EXACT = 2**53  # A2A's numbers are doubles, and from here on several integers share one
 
 
 def value_of(message: a2a.Message, accepts: Sequence[str]) -> str | Raw:
@@ -74,8 +74,11 @@ def _as_integers(data: Any) -> Any:
         return {key: _as_integers(data[key]) for key in sorted(data)}  # a Struct has no order
     if isinstance(data, list):
         return list(map(_as_integers, data))
-    whole = isinstance(data, float) and data.is_integer() and abs(data) <= _EXACT
-    return int(data) if whole else data
+    if isinstance(data, float) and abs(data) >= _EXACT:
+        raise InvalidParamsError(
+            f"A2A rounds a number as large as {data:.3g}; send it as a string, in quotes"
+        )
+    return int(data) if isinstance(data, float) and data.is_integer() else data
 
 
 def _as_doubles(data: Any) -> Any:
@@ -86,7 +89,7 @@ def _as_doubles(data: Any) -> Any:
         return list(map(_as_doubles, data))
     if isinstance(data, str):
         return _whole(data)
-    return str(data) if isinstance(data, int) and abs(data) > _EXACT else data
+    return str(data) if isinstance(data, int) and abs(data) >= _EXACT else data
 
 
 def _whole(text: str) -> str:
