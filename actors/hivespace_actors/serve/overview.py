@@ -17,7 +17,8 @@ _STATES = ("working", "waiting", "at rest", "stopped", "dead")
 
 class _Needs(NamedTuple):
     actions: list[Json]
-    paused_or_parked: bool
+    paused: frozenset[str]
+    parked: bool
 
 
 class Overview:
@@ -64,8 +65,9 @@ class Overview:
 
 
 def _is_held(info: HiveInfo, needs: _Needs | None) -> bool:
-    waits = needs is not None and needs.paused_or_parked and not needs.actions
-    return waits or info.state.name in ("stopped", "dead")
+    if needs is not None and info.state.name == "waiting":
+        return needs.parked or not needs.paused.isdisjoint(info.state.waiting_for)
+    return info.state.name in ("stopped", "dead")
 
 
 def _hive_data(info: HiveInfo) -> Json:
@@ -76,7 +78,7 @@ def _hive_data(info: HiveInfo) -> Json:
 def _needs_in(history: History) -> _Needs:
     board = history.board
     actions = [_action_data(entry, board.approver(entry)) for entry in board.approvals()]
-    return _Needs(actions, bool(board.paused() or board.parked()))
+    return _Needs(actions, frozenset(board.paused()), bool(board.parked()))
 
 
 def _action_data(entry: Entry[Proposal], approver: str | None) -> Json:

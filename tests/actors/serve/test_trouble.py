@@ -124,3 +124,22 @@ async def test_the_text_of_two_actors_that_write_at_once_is_not_mixed(tmp_path):
             done.append(True)
             await seen.to_the_end()
     assert all(len(set(text)) <= 1 for text in texts) and seen.states[-1] == COMPLETED
+
+
+def test_a_hive_that_waits_for_code_is_held_though_an_approval_waits_too(tmp_path):
+    def asking(amount):
+        team = Team()
+
+        @team.actor(claims=str)
+        async def clerk(turn, entry):
+            await turn.approve(("deposit", amount))
+
+        return team
+
+    with serving(asking(50), tmp_path) as served:
+        served.ask("acme", "book")
+        assert served.state()["approvals"] and not served.state()["held"]
+    with serving(asking(60), tmp_path, tokens=served.tokens) as served:
+        served.act("owner", "acme/c", verb="post", text="another")
+        wait_for(lambda: "for code" in served.state()["hives"][0]["detail"])
+        wait_for(lambda: (state := served.state())["approvals"] and state["held"])
