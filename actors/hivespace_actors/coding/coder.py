@@ -18,25 +18,26 @@ from hivespace_policies.context import read_memo, write_memo
 
 from .adviser import adviser
 from .agent import Agent
-from .progress import never_began, outages_of, progress_of
+from .progress import missing_in, never_began, outages_of, progress_of
 from .prompts import review_prompt, work_prompt
 from .repository import operations_of
 from .values import (
+    FREE,
     MERGE_DESK,
-    RACES,
     Admission,
     Brief,
     Change,
     Merged,
     MergeRequest,
     MergeResult,
+    Missing,
     RedBranch,
     Rejected,
     Setback,
     Stage,
     key_of,
 )
-from .wording import files_of, last_lines, paths, why
+from .wording import CAUSES, LOST, files_of, last_lines, name_of, paths, why
 
 if TYPE_CHECKING:
     from .team import Coding
@@ -75,7 +76,7 @@ class Coder:
         if newer := turn.status(task).superseded_by:  # and `retry --failed` has brought it back
             turn.cancel(task, reason=f"#{newer} has taken its place")
             return
-        where = f"#{task.seq} {line(task.value.subject, 60)}, attempt {turn.attempt}"
+        where = f"{name_of(task)}, attempt {turn.attempt}"
         try:
             await _Assignment(self.coding, self.coding.agents[self.name], turn, task).finish()
         except WorkFailed as failure:
@@ -98,6 +99,11 @@ def _is_getting_on(view: View, task: Entry[Queued]) -> bool:
     return not asks and not outages_of(view, view.status(task).holder or "")
 
 
+def _ignored(rejected: Rejected) -> Rejected:
+    said = f"no file was changed, though {CAUSES[rejected.cause]}:\n{rejected.detail}"
+    return Rejected(cause="agent", detail=said)
+
+
 class _Assignment:
     def __init__(self, coding: "Coding", agent: Agent, turn: Turn, task: Entry[Queued]) -> None:
         self._coding, self._agent, self._turn, self._task = coding, agent, turn, task
@@ -109,8 +115,17 @@ class _Assignment:
         # An attempt that failed, or another journal's run, may have merged it.
         commit = await turn.work(self._repository.merged, self._key)
         while not commit:
+            await self._look_for_merged_work()
             progress = progress_of(turn, task.seq)
             change = progress.change if progress.awaits_verdict else None
+            if (
+                change
+                and change.commit
+                and not await turn.work(self._repository.has, change.commit)
+            ):
+                if await self._send_back(change, LOST):
+                    continue
+                return
             change = change or await self._try()
             if never_began(change):
                 if await self._waits_out(change):
@@ -118,6 +133,7 @@ class _Assignment:
                 return
             rejected = await self._objection(change)
             if rejected is None:
+                await self._look_for_merged_work()  # a person or a restart may have come between
                 self._stage("merging")
                 request = MergeRequest(task.seq, self._key, change.commit, self._asks)
                 result = (await turn.refer(MERGE_DESK, request, expect=MergeResult)).value
@@ -135,6 +151,33 @@ class _Assignment:
     @property
     def _asks(self) -> bool:
         return bool(self._coding.approve or self._coding.approver)
+
+    async def _look_for_merged_work(self) -> None:
+        """It stops once for each loss, since the user may have dropped or rewritten that work."""
+        turn, repository = self._turn, self._repository
+        tasks: dict[str, Entry[Queued]] = {}
+        commits: dict[str, str] = {}
+        for merged in turn.observe(Merged):
+            if task := turn.entry(merged.parent or 0):
+                key = key_of(task.value.subject)
+                tasks[key], commits[key] = task, merged.value.commit
+
+        # The commits are no argument, or each try would copy them all into the journal.
+        async def find_missing() -> list[str]:
+            return await repository.missing(commits)
+
+        while commits:
+            lost = await turn.work(find_missing)
+            missing, known = tuple(tasks[key].seq for key in lost), missing_in(turn)
+            if missing != known:
+                turn.reply(self._task, Missing(missing))
+            if set(missing) <= set(known):
+                return
+            await turn.suspend(
+                "the team's branch seems to have lost merged work; to bring it back, merge "
+                f"{commits[lost[-1]]:.10} into that branch, or run again to go on with it as it "
+                f"is. Not found: {paths([name_of(tasks[key]) for key in lost])}"
+            )
 
     async def _try(self) -> Change:
         turn, task, agent = self._turn, self._task, self._agent
@@ -214,17 +257,26 @@ class _Assignment:
 
     async def _objection(self, change: Change) -> Rejected | None:
         turn, coding, task = self._turn, self._coding, self._task.value
+        if change.submodules:
+            detail = (
+                f"nothing is kept of what was done in {paths(change.submodules)}. Do the task "
+                "outside it, or only move it to a commit that its remote has."
+            )
+            return Rejected(cause="submodule", detail=f"{detail}\n{change.error}".strip())
         if change.error:
             return Rejected(cause="agent", detail=change.error)
         if change.conflicts:
-            return Rejected(
-                cause="agent", detail=f"conflict markers remain in {paths(change.conflicts)}"
-            )
+            return Rejected(cause="agent", detail=f"conflicts remain in {paths(change.conflicts)}")
         if not change.commit:
             return Rejected(cause="agent", detail="no file was changed")
+        if refusal := progress_of(turn, self._task.seq).refusal:
+            return _ignored(refusal)
         self._stage("checking")
+        # An untouched change is checked too, since the check or the branch may be another by now.
         if rejected := await self._check(change):
-            return rejected
+            return (
+                _ignored(rejected) if change.untouched and rejected.cause == "check" else rejected
+            )
         if coding.reviewer is not None:
             self._stage("in review")
             review = await self._review(coding.reviewer, change)
@@ -274,10 +326,10 @@ class _Assignment:
     async def _send_back(self, change: Change, rejected: Rejected) -> bool:
         """Whether this agent tries again. To lose a race to the branch is not its fault."""
         turn, task = self._turn, self._task
-        progress, raced = progress_of(turn, task.seq), rejected.cause in RACES
+        progress, raced = progress_of(turn, task.seq), rejected.cause in FREE
         last = progress.races >= MAX_RACES if raced else progress.faults >= self._coding.retries
         turn.reply(task, attrs.evolve(rejected, last=last))
-        if last or rejected.cause not in ("agent", "conflict"):
+        if last or rejected.cause not in ("agent", "conflict", "lost"):
             said = f"With changes to {files_of(change)}, {why(rejected)}"
             self._note("failure", said)
         if last:

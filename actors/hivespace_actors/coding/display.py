@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from hivespace import Entry, Record, View
 from hivespace_actors.delm.display import duration, failed_inputs, line, lost_to
 from hivespace_actors.delm.values import Queued
 
-from .progress import never_began, progress_of
+from .progress import missing_in, never_began, progress_of
 from .registrar import tasks_of
 from .values import Advice, Change, Merged, Rejected, Setback, Stage
 from .wording import files_of, last_lines, paths, why
@@ -49,6 +50,8 @@ def _said(entry: Entry[Any]) -> str:
             return f"{task} is left to another agent"
         case Change() as change if never_began(change):
             return f"{task} could not begin: {line(last_lines(change.error), 300)}"
+        case Change(untouched=True):
+            return f"{task} changed nothing"
         case Change() as change:
             return f"{task} changed {files_of(change)}"
         case Rejected() as rejected:
@@ -79,8 +82,16 @@ def _counts(view: View) -> str:
 def summary(view: View, branch: str) -> str:
     tasks = view.observe(Queued)
     ends: dict[str, list[str]] = {"Merged": [], "Failed": [], "Cancelled": [], "Not finished": []}
+    advice = {entry.value.task: entry.value for entry in view.observe(Advice)}
+    missing = set(missing_in(view))
     for task in tasks_of(view):
         end, lines = _end_of(view, task)
+        if task.seq in missing:
+            lines.append(
+                "      its work was not found on the branch later; to repeat it, reword it"
+            )
+        if (said := advice.get(task.seq)) and end != "Cancelled":
+            lines.append(f"      {said.text if end == 'Not finished' else said.afterwards}")
         ends[end] += lines
     ends["Failed"] += [f"  {one}" for one in failed_inputs(view)]
     told = [one for end, lines in ends.items() if lines for one in (f"{end}:", *lines)]
@@ -89,7 +100,8 @@ def summary(view: View, branch: str) -> str:
     costs = [one.cost for one in every if one.cost is not None]
     spent.append(f"${sum(costs):,.2f} by their own account" if costs else "they reported no cost")
     spent += [f"{view.tokens:,} tokens"] if view.tokens else []
-    told.append(f"{_counts(view)}; {'; '.join(spent)}")
+    lost = [f"{len(missing):,} not found on the branch"] if missing else []
+    told.append("; ".join([_counts(view), *lost, *spent]))
     failed = view.observe(Queued, state="failed")
     if replaced := [f"#{task.seq}" for task in failed if view.status(task).superseded_by]:
         told.append(
@@ -113,7 +125,7 @@ def _end_of(view: View, task: Entry[Queued]) -> tuple[str, list[str]]:
         how = ", ".join(spent) if progress.change else "it was already on the branch"
         return "Merged", [f"  {progress.merged:.10}  {subject} ({how})"]
     kept = progress.change and progress.change.worktree
-    where = [f"      its worktree is kept: {kept}"] if kept else []
+    where = [f"      its worktree is kept: {kept}"] if kept and Path(kept).is_dir() else []
     if standing.state in ("failed", "withdrawn"):
         end = "Failed" if standing.state == "failed" else "Cancelled"
         return end, [f"  #{task.seq} {subject}: {lost_to(view, task)}", *where]

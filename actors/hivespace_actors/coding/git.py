@@ -9,11 +9,12 @@ lock, which makes a resumed hive wait for it, and keeps `git worktree` from raci
 
 import contextlib
 import os
+import re
 import shutil
 import stat
 import subprocess
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -35,6 +36,7 @@ _SETTINGS = (
 )
 # A hive that a git hook starts has these set, and they would aim git at the user's checkout.
 _AIMING = ("DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "OBJECT_DIRECTORY", "PREFIX")
+_LINK = "160000"  # the mode of an entry that names a commit of another repository
 _MARKER = r"^(<<<<<<< HEAD|>>>>>>> [0-9a-f]{4,} \()"
 
 
@@ -51,6 +53,7 @@ class Git:
     def __init__(self, path: Path, branch: str, start: str) -> None:
         self._path, self._ref, self._start = path, f"refs/heads/{branch}", start
         self._merged: dict[str, str] = {}  # commits by their task's key, as far as `_read_to`
+        self._squashed: set[str] = set()  # commits whose work is on the branch in another form
         self._read_to, self._reading = "", threading.Lock()
 
     @cached_property
@@ -91,6 +94,7 @@ class Git:
             if tip != since:
                 if since and self.run("merge-base", since, tip, allow=[1, 128]) != since:
                     self._merged, since = {}, ""  # somebody has rewritten the branch
+                    self._squashed = set()
                 span = f"{since}..{tip}" if since else tip
                 log = self.run(
                     "log", "-z", "--format=%H%n%B", "-F", f"--grep={TRAILER}", span, "--"
@@ -101,6 +105,38 @@ class Git:
                         self._merged[lines[-1].removeprefix(TRAILER)] = lines[0]
                 self._read_to = tip
             return self._merged.get(key, "")
+
+    def missing(self, commits: Mapping[str, str]) -> list[str]:
+        """Of tasks' commits by key, oldest first, the keys whose work is not found on the branch.
+
+        A squash is known by a trailer that it quotes, or by the versions of the files that it has.
+        """
+        self.merged("")  # to read what is new
+        missing: list[str] = []
+        found: set[str] = set()  # a squash has only the last task's version of a file
+        for key, commit in reversed([*commits.items()]):
+            if key in self._merged or commit in self._squashed:
+                continue
+            if self.run(
+                "log", "-1", "--format=%H", "-F", f"--grep={TRAILER}{key}", self._ref, "--"
+            ):
+                self._squashed.add(commit)
+            elif not self.commit_named(commit):
+                missing.append(key)
+            else:
+                own, gained = (self._versions(f"{commit}^..{end}") for end in (commit, self._ref))
+                found |= {name for name, _ in own & gained}
+                if all(name in found for name, _ in own):
+                    self._squashed.add(commit)
+                else:
+                    missing.append(key)
+        return missing[::-1]
+
+    def _versions(self, span: str) -> set[tuple[str, str]]:
+        """Each path that these commits change, with each blob that they give it."""
+        log = self.run("log", "--format=", "--raw", "--no-abbrev", "--no-renames", "-m", span, "--")
+        rows = (row.partition("\t") for row in log.split("\n") if row.startswith(":"))
+        return {(name, fields.split()[3]) for fields, _, name in rows}
 
     def checkouts(self) -> dict[str, bool]:
         """Each worktree's folder, and whether it has the team's branch checked out."""
@@ -181,9 +217,71 @@ class Worktree:
 
     def tree(self) -> str:
         """All that is here and not ignored, whether or not it was staged or committed."""
-        (self._own / "index.lock").unlink(missing_ok=True)  # from an agent that was stopped
         self._run("add", "--all")
         return self._run("write-tree")
+
+    def links(self) -> dict[str, str]:
+        """By folder, the commits of other repositories that are staged."""
+        rows = (row.partition("\t") for row in _names(self._run("ls-files", "-z", "--stage")))
+        return {name: fields.split()[1] for fields, _, name in rows if fields.startswith(_LINK)}
+
+    def edits_inside(self) -> set[tuple[str, str]]:
+        """Each submodule with each of its files that is not committed there."""
+        edits = set()
+        for name in self.links():
+            if (folder := self.folder / name).joinpath(".git").exists():
+                status = ("status", "--porcelain", "-z", "-unormal", "--ignore-submodules=none")
+                files = _names(self._git.run("-C", str(folder), *status))
+            else:
+                files = os.listdir(folder) if folder.is_dir() else []
+            edits |= {(name, file) for file in files}
+        return edits
+
+    def gather(self, links: Mapping[str, str]) -> tuple[str, list[str]]:
+        """The tree of what an agent left, which was handed the submodules `links`.
+
+        A repository that is no submodule becomes plain files. A submodule at a commit that would
+        go with the worktree is put back, and is listed.
+        """
+        (self._own / "index.lock").unlink(missing_ok=True)  # from an agent that was stopped
+        paths = ("config", "-z", "-f", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$")
+        declared = {row.partition("\n")[2] for row in _names(self._run(*paths, allow=[1]))}
+        while nested := self._repositories() - declared - links.keys():
+            for name in nested:
+                self._run("update-index", "--force-remove", "--", name)
+                if (folder := self.folder / name).is_dir() and not folder.is_symlink():
+                    _delete(folder / ".git")
+        self._run("add", "--all")
+        moved = {name: at for name, at in self.links().items() if at != links.get(name)}
+        unknown = [name for name, at in moved.items() if not self._was_fetched(name, at)]
+        for name in unknown:
+            back = (
+                ("--cacheinfo", _LINK, links[name]) if name in links else ("--force-remove", "--")
+            )
+            self._run("update-index", *back, name)
+        return self._run("write-tree"), unknown
+
+    def _repositories(self) -> set[str]:
+        others = _names(self._run("ls-files", "-z", "--others", "--exclude-standard"))
+        folders = {name[:-1] for name in others if name.endswith("/")}
+        return {name for name in folders if (self.folder / name / ".git").exists()} | {
+            *self.links()
+        }
+
+    def _was_fetched(self, name: str, commit: str) -> bool:
+        """Whether the submodule has it from a remote: on a branch, under a tag, or by itself."""
+        if not (folder := self.folder / name).joinpath(".git").exists():
+            return False
+        own = Path(self._git.run("-C", str(folder), "rev-parse", "--absolute-git-dir"))
+        fetched = []
+        for file, rest in (("FETCH_HEAD", "\t"), ("packed-refs", " refs/tags/")):
+            with contextlib.suppress(FileNotFoundError):
+                text = (own / file).read_text(errors="replace")
+                fetched += re.findall(rf"^([0-9a-f]+){rest}", text, re.M)
+        words = ("rev-list", "-1", "--stdin", commit, "--not", "--remotes", "--")
+        return not self._git.run(
+            "-C", str(folder), *words, text="".join(f"^{one}\n" for one in fetched)
+        )
 
     def rest_on(self, commit: str) -> None:
         """Detach at a commit, which shows it to a visitor and keeps it from `git gc`."""

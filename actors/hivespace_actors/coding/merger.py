@@ -12,7 +12,7 @@ from hivespace import Entry, Turn, WorkFailed
 from .progress import progress_of
 from .repository import operations_of
 from .values import Cause, Checked, MergeRequest, MergeResult, Rejected
-from .wording import paths
+from .wording import LOST, paths
 
 _LONGEST_PAUSE = 60
 
@@ -28,6 +28,8 @@ async def merge(turn: Turn, request: Entry[MergeRequest]) -> None:
 async def _merged(turn: Turn, request: MergeRequest) -> MergeResult:
     repository, key = operations_of(turn), request.key
     while not (commit := await turn.work(repository.merged, key)):
+        if not await turn.work(repository.has, request.commit):
+            return MergeResult(rejected=LOST)
         combined = await turn.work(repository.combine, key, request.commit)
         if not combined.commit:
             where = f"in {paths(combined.conflicts)}"

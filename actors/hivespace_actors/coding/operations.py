@@ -49,6 +49,14 @@ class Operations:
         """The task's commit, if it is on the branch."""
         return await _in_thread(self._git.merged, key)
 
+    async def missing(self, commits: Mapping[str, str]) -> list[str]:
+        """Of merged tasks' commits by key, the keys whose work is not found on the branch."""
+        return await _in_thread(self._git.missing, commits)
+
+    async def has(self, commit: str) -> bool:
+        """Only its worktree keeps an unmerged change from `git gc`."""
+        return bool(commit and await _in_thread(self._git.commit_named, commit))
+
     async def attempt(self, agent: Agent, brief: Brief) -> Change:
         """Run the agent in a new worktree of the branch's tip, which replaces the last try's."""
         async with self._folder(brief.key) as folder:
@@ -129,17 +137,19 @@ class Operations:
         )
 
     async def _attempt(self, agent: Agent, brief: Brief, worktree: Worktree, base: str) -> Change:
-        git, marked = self._git, list(brief.conflicts)
-        if brief.previous and await _in_thread(git.commit_named, brief.previous):
-            marked = sorted({*marked, *await _in_thread(worktree.apply, brief.previous)})
-            await _in_thread(worktree.tree)  # staged, so that git shows no merge in progress
-        # The last try may have broken the setup, and then this one has to mend it.
-        if (error := (await self._run(self._setup, worktree)).error) and not brief.previous:
-            return Change(error=f"the setup failed: {error}", untouched=True)
-        before, began = await _in_thread(worktree.tree), time.monotonic()
+        git, previous = self._git, brief.previous if await self.has(brief.previous) else ""
         prompt = f"{brief.prompt}\n\nThe check is: {' '.join(self._check)}\n"
-        if marked:
-            prompt += f"\nResolve the conflicts, and remove their markers, in: {paths(marked)}\n"
+        marked: list[str] = []
+        unmarked: list[str] = []
+        if previous:
+            marked, unmarked, said = await _in_thread(self._carry_over, brief, worktree, base)
+            prompt += said
+        links = await _in_thread(worktree.links)
+        # The last try may have broken the setup, and then this one has to mend it.
+        if (error := (await self._run(self._setup, worktree)).error) and not previous:
+            return Change(error=f"the setup failed: {error}", untouched=True)
+        before, inside = await _in_thread(worktree.tree), await _in_thread(worktree.edits_inside)
+        began = time.monotonic()
         told = {"TASK": brief.subject, "DETAIL": brief.detail, "AGENT": brief.agent}
         run = await run_agent(agent, worktree.folder, prompt, told | {"TRY": str(brief.number)})
         account = account_of(agent, run.output)
@@ -152,26 +162,60 @@ class Operations:
             **account.remarks(prompt),
         )
         try:
-            tree = await _in_thread(worktree.tree)
+            tree, moved = await _in_thread(worktree.gather, links)
+            edited = [name for name, _ in await _in_thread(worktree.edits_inside) - inside]
         except GitFailed as failure:
             error = f"its worktree cannot be committed: {failure}"
-            return attrs.evolve(
-                change, commit=brief.previous, conflicts=brief.conflicts, error=error
-            )
-        change = attrs.evolve(change, untouched=tree == before)
-        if not (files := await _in_thread(git.differing, base, tree)):
-            await _in_thread(worktree.rest_on, base)
-            return change
-        commit = await _in_thread(git.commit, tree, base, _message(brief, change.note))
+            return attrs.evolve(change, commit=previous, conflicts=brief.conflicts, error=error)
+        submodules = tuple(sorted({*moved, *edited})[:_MOST_FILES])
+        untouched = tree == before and not submodules
+        change = attrs.evolve(change, submodules=submodules, untouched=untouched)
+        if untouched and unmarked:  # only the earlier commit still has the agent's side of these
+            commit, conflicts = previous, sorted(marked + unmarked)
+            files = await _in_thread(git.differing, f"{previous}^", previous)
+        else:
+            files = await _in_thread(git.differing, base, tree)
+            if not files or (untouched and not previous):  # what the setup leaves is no work
+                await _in_thread(worktree.rest_on, base)
+                return change
+            commit = await _in_thread(git.commit, tree, base, _message(brief, change.note))
+            unresolved = await _in_thread(git.still_marked, base, tree) if marked else []
+            conflicts = [name for name in unresolved if name in marked]
         await _in_thread(worktree.rest_on, commit)
-        unresolved = await _in_thread(git.still_marked, base, tree) if marked else []
         return attrs.evolve(
             change,
             commit=commit,
             files=tuple(files[:_MOST_FILES]),
             more_files=max(len(files) - _MOST_FILES, 0),
-            conflicts=tuple(name for name in unresolved if name in marked),
+            conflicts=tuple(conflicts),
         )
+
+    def _carry_over(
+        self, brief: Brief, worktree: Worktree, base: str
+    ) -> tuple[list[str], list[str], str]:
+        """Apply the last try. Returns the conflicts with markers and without, and what to say."""
+        git, conflicts = self._git, worktree.apply(brief.previous)
+        tree = worktree.tree()  # staged, so that git shows no merge in progress
+        marked = sorted({*conflicts, *brief.conflicts}.intersection(git.still_marked(base, tree)))
+        unmarked = [name for name in conflicts if name not in marked]
+        said = "\nYour earlier changes are in the worktree, on top of the latest accepted work.\n"
+        if marked:
+            said += f"\nResolve the conflicts, and remove their markers, in: {paths(marked)}\n"
+        if unmarked:
+            said += (
+                "\nBut these files conflict and have no markers. Make each as it should be; a try "
+                f"that changes nothing goes back. `git show {brief.previous:.12}` has yours.\n"
+            )
+            changed, added = git.differing(base, tree), git.differing(base, tree, "--diff-filter=A")
+            for name in unmarked[:_MOST_FILES]:
+                if name in added:
+                    fate = "merged work has deleted or moved it, and the worktree has it again"
+                elif name in changed:
+                    fate = "git could not combine your change with the merged one"
+                else:
+                    fate = "the worktree has the merged version, without your change"
+                said += f"- {line(name, 200)}: {fate}\n"
+        return marked, unmarked, said
 
     async def _checked(self, key: str, commit: str) -> Checked:
         return Checked(True) if commit in self._passed else await self.check(key, commit)

@@ -10,19 +10,23 @@ from attrs import Factory, define
 
 from hivespace import Entry, Fold, View
 
-from .values import RACES, Change, Merged, Rejected, Setback, Stage
+from .values import FREE, Change, Merged, Missing, Rejected, Setback, Stage
 
 Outages = dict[str, set[int | None]]
 
 
 @define
 class Progress:
-    """`faults` and `races` count rejections since the task last failed, so a retry starts anew."""
+    """`faults` and `races` count rejections since the task last failed, so a retry starts anew.
+
+    `refusal` is a rejection that stands until an agent changes something.
+    """
 
     stage: Entry[Stage] | None = None
     change: Change | None = None
     awaits_verdict: bool = False
     rejections: list[Rejected] = Factory(list)
+    refusal: Rejected | None = None
     faults: int = 0
     races: int = 0
     passed_on_by: set[str] = Factory(set)
@@ -41,15 +45,20 @@ class Progress:
                 self.stage = entry
             case Change() as change:
                 self.change, self.awaits_verdict = change, not never_began(change)
+                self.refusal = self.refusal if change.untouched else None
                 self.seconds += change.seconds
                 if change.cost is not None:
                     self.cost = (self.cost or 0) + change.cost
             case Rejected() as rejected:
                 self.rejections.append(rejected)
                 self.awaits_verdict = False
-                self.races += rejected.cause in RACES
-                self.faults += rejected.cause not in RACES
+                self.races += rejected.cause in FREE
+                self.faults += rejected.cause not in FREE
+                if rejected.cause in ("submodule", "reviewer", "person"):
+                    self.refusal = rejected
                 if rejected.last:
+                    if self.refusal and self.refusal.cause != "submodule":
+                        self.refusal = None  # whoever retries the task asks for a new verdict
                     self.faults = self.races = 0
                     self.passed_on_by.clear()
             case Setback(passed_on=True):
@@ -86,6 +95,11 @@ _OUTAGES: Fold[Outages] = Fold(Change, dict, _add_outage)
 def outages_of(view: View, agent: str) -> set[int | None]:
     """The tasks that the agent could not begin, since it last began one."""
     return view.fold(_OUTAGES).get(agent, set())
+
+
+def missing_in(view: View) -> tuple[int, ...]:
+    """The merged tasks that were not found on the branch, when it was last searched."""
+    return next((entry.value.tasks for entry in reversed(view.observe(Missing))), ())
 
 
 def progress_of(view: View, task: int) -> Progress:

@@ -18,7 +18,6 @@ The current folder is a git worktree of your own. Do the task by editing its fil
 branches or push: whatever you leave here is checked, and merged if it passes. When you finish, \
 you may print lines that begin with "NOTE:" (what later tasks should know), "DEAD END:" (what you \
 tried, and nobody should try again) and "MEMO:" (for yourself, next time)."""
-_AGAIN = "Your earlier changes are in the worktree, on top of the latest accepted work."
 _REVIEW = """\
 Review this change, which has passed the project's check. Admit it only if it does the task, and \
 weakens no test to do so. If you reject it, give a reason that its writer can act on."""
@@ -44,8 +43,6 @@ def work_prompt(turn: Turn, task: Entry[Queued], instructions: str, memo: str, b
     ]
     for rejected in progress.rejections[-1:]:
         parts += [f"Your last try went back, because {CAUSES[rejected.cause]}:\n{rejected.detail}"]
-    if progress.change and progress.change.commit:
-        parts.append(_AGAIN)
     return _joined(parts)
 
 

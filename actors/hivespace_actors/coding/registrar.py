@@ -10,13 +10,14 @@ from typing import Any
 from attrs import Factory, define, frozen
 
 from hivespace import Entry, Fold, Turn, View
-from hivespace_actors.delm.display import line
 from hivespace_actors.delm.queue import plan
 from hivespace_actors.delm.values import Queued, Task
 
 from .values import Advice, TaskList, key_of
+from .wording import name_of
 
 _POSTS_PER_TURN = 10_000
+_UNUSED = "an edit was not used, since it came after the task was queued"
 _ENDED = ("failed", "withdrawn")
 _FIRST = 1e9  # queueing goes before working, so that an agent chooses among all that was posted
 
@@ -78,7 +79,7 @@ class Registrar:
         advice = [(entry, _on_a_repeat(turn, entry, task)) for entry, task in repeats]
         advice += [(first, said) for said in (_on_the_unlisted(turn, first) if listed else ())]
         for count, (entry, said) in enumerate((one for one in advice if one[1]), 1):
-            turn.reply(entry, Advice(said))
+            turn.reply(entry, said)
             if count % _POSTS_PER_TURN == 0:
                 await turn.sleep(0)
 
@@ -161,35 +162,42 @@ def _fallen_with(view: View, replaced: set[str]) -> list[tuple[Entry[Any], Task]
     return fallen
 
 
-def _on_a_repeat(view: View, entry: Entry[Any], task: Task) -> str:
+def _on_a_repeat(view: View, entry: Entry[Any], task: Task) -> Advice | None:
     if (place := _place_of(view, task.subject)) is None:
-        return ""
+        return None
     state, edited = view.status(place).state, _differs(view, task, place)
     if not edited and isinstance(entry.value, Task) and (entry.key or "").startswith("input-"):
-        return ""  # its line in the file changed only because a parent was ticked off
-    name = _name_of(place)
+        return None  # its line in the file changed only because a parent was ticked off
+    name = name_of(place)
     if state == "consumed":
-        return f"{name} is merged already, and is not done again; to repeat it, reword it"
+        said = f"{name} is merged already, and is not done again; to repeat it, reword it"
+        return Advice(said, place.seq, _UNUSED) if edited else Advice(said)
     if state in _ENDED:
         ended = "has failed" if state == "failed" else "was cancelled"
-        return (
+        return Advice(
             f"{name} {ended}, and is not queued again unchanged; change its detail or its order, "
             f"or use `hivespace retry JOURNAL {_first_to_end(view, place)}`"
         )
     if edited:
-        return (
+        return Advice(
             f"{name} is queued already, so your edit is not used; to use it, run "
-            f"`hivespace cancel JOURNAL {place.seq}` and post the task's subject again"
+            f"`hivespace cancel JOURNAL {place.seq}` and post the task's subject again",
+            place.seq,
+            _UNUSED,
         )
-    return f"{name} is queued already, so this repeat is dropped"
+    return Advice(f"{name} is queued already, so this repeat is dropped")
 
 
-def _on_the_unlisted(view: View, listed: Entry[TaskList]) -> list[str]:
+def _on_the_unlisted(view: View, listed: Entry[TaskList]) -> list[Advice]:
     earlier = [one.value.keys for one in view.observe(TaskList) if one.seq < listed.seq]
     gone = set[str]().union(*earlier).difference(listed.value.keys)
     return [
-        f"{_name_of(place)} is ticked off or gone from the list of tasks, but it stays queued; "
-        f"to drop it, run `hivespace cancel JOURNAL {place.seq}`"
+        Advice(
+            f"{name_of(place)} is ticked off or gone from the list of tasks, but it stays queued; "
+            f"to drop it, run `hivespace cancel JOURNAL {place.seq}`",
+            place.seq,
+            "it was ticked off or removed after it was queued, which did not cancel it",
+        )
         for key, place in view.fold(_QUEUE).places.items()
         if key in gone and view.status(place).state not in (*_ENDED, "consumed")
     ]
@@ -200,7 +208,3 @@ def _first_to_end(view: View, task: Entry[Any]) -> int:
     while ended := [seq for seq in task.after if view.status(seq).state in _ENDED]:
         task = view.entry(ended[0]) or task
     return task.seq
-
-
-def _name_of(place: Entry[Queued]) -> str:
-    return f"#{place.seq} {line(place.value.subject, 60)}"

@@ -8,8 +8,18 @@ from attrs import frozen
 from hivespace_policies.admission import plain_words
 
 MERGE_DESK, PLAN_DESK = "merge", "plan"
-Cause = Literal["agent", "check", "branch", "reviewer", "person", "conflict", "merged check"]
-RACES: tuple[Cause, ...] = ("conflict", "merged check")  # another task was merged first
+Cause = Literal[
+    "agent",
+    "submodule",
+    "check",
+    "branch",
+    "reviewer",
+    "person",
+    "conflict",
+    "merged check",
+    "lost",
+]
+FREE: tuple[Cause, ...] = ("conflict", "merged check", "lost")  # no fault of the agent
 
 
 def key_of(subject: str) -> str:
@@ -40,7 +50,9 @@ class Change:
             It is empty if the worktree does not differ from the branch.
         files: The first 200 paths that the commit changes.
         more_files: The number of changed paths that `files` leaves out.
-        conflicts: The files that still hold conflict markers.
+        conflicts: The files that still hold conflict markers, or whose conflict has none and was
+            left by a try that changed nothing.
+        submodules: The submodules in which the agent left work that `commit` cannot hold.
         worktree: The folder in which the agent ran.
         error: How the agent or `setup` failed. It is empty if neither did.
         untouched: Whether the agent left the worktree as it found it.
@@ -56,6 +68,7 @@ class Change:
     files: tuple[str, ...] = ()
     more_files: int = 0
     conflicts: tuple[str, ...] = ()
+    submodules: tuple[str, ...] = ()
     worktree: str = ""
     error: str = ""
     untouched: bool = False
@@ -118,6 +131,13 @@ class RedBranch:
 
 
 @frozen
+class Missing:
+    """The merged tasks whose work was not found on the branch. The latest such entry holds."""
+
+    tasks: tuple[int, ...]
+
+
+@frozen
 class TaskList:
     """The keys of the tasks that a team's file lists. Each new list is an input of the run."""
 
@@ -126,9 +146,14 @@ class TaskList:
 
 @frozen
 class Advice:
-    """Why a post or an edit has had no effect, and what to do about it."""
+    """Why a post or an edit has had no effect, and what to do about it.
+
+    The summary repeats it while `task` is queued, and has `afterwards` once that has ended.
+    """
 
     text: str
+    task: int | None = None
+    afterwards: str = ""
 
 
 @frozen(kw_only=True)
@@ -141,6 +166,8 @@ class Rejected:
             the check fails with the change, and also on the team's branch without it.
             `"conflict"` if the change conflicts with work that was merged meanwhile, and
             `"merged check"` if it fails the check only together with that work.
+            `"submodule"` if the agent left work inside one. `"lost"` if git no longer has the
+            change's commit.
         detail: What the agent is told in its next try, such as the check's output or the
             reviewer's reason.
         last: Whether this was the last try, so that the task has failed.
@@ -198,5 +225,5 @@ class MergeResult:
 
 TYPES = (
     *(Change, Checked, Baseline, Combined, Stage, Setback, RedBranch, Rejected, Merged),
-    *(TaskList, Advice, Admission, MergeRequest, MergeResult),
+    *(Missing, TaskList, Advice, Admission, MergeRequest, MergeResult),
 )

@@ -2,20 +2,25 @@
 
 from collections.abc import Sequence
 
+from hivespace import Entry
 from hivespace_actors.delm.display import line
+from hivespace_actors.delm.values import Queued
 
 from .values import Cause, Change, Rejected
 
 _MOST_FILES = 8
 CAUSES: dict[Cause, str] = {
     "agent": "the agent did not finish",
+    "submodule": "work inside a submodule cannot be merged",
     "check": "the check failed",
     "branch": "the check failed, and it also fails on the team's branch without this change",
     "reviewer": "the reviewer rejected it",
     "person": "a person rejected it",
     "conflict": "it conflicts with work that was merged meanwhile",
     "merged check": "the check passed on it alone, and failed with work that was merged meanwhile",
+    "lost": "git no longer has its commit",
 }
+LOST = Rejected(cause="lost", detail="the task starts afresh")
 
 
 def paths(files: Sequence[str], more: int = 0) -> str:
@@ -26,6 +31,10 @@ def paths(files: Sequence[str], more: int = 0) -> str:
 
 def files_of(change: Change) -> str:
     return paths(change.files, change.more_files)
+
+
+def name_of(task: Entry[Queued]) -> str:
+    return f"#{task.seq} {line(task.value.subject, 60)}"
 
 
 def last_lines(output: str) -> str:

@@ -40,6 +40,12 @@ class Model:
     async def merged(self, key):
         return next((c for c in self.branch[1:] if key_of(self.commits[c][1]) == key), "")
 
+    async def missing(self, commits):
+        return [key for key, commit in commits.items() if commit not in self.branch]
+
+    async def has(self, commit):
+        return commit in self.commits
+
     async def attempt(self, agent, brief):
         there, task = self.features(self.branch[-1]), brief.subject
         assert task != "use" or "left" in there, "a dependant began too soon"

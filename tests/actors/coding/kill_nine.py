@@ -111,7 +111,7 @@ def _examine(project):
     with read_journal(project.journal, types=[Merged, Rejected]) as history:
         assert sorted(e.value.commit for e in history.board.observe(Merged)) == sorted(commits)
         faults = sorted(entry.value.cause for entry in history.board.observe(Rejected))
-        assert faults == ["check", "check", "check", "conflict", "merged check"], faults
+        assert faults == ["agent", "agent", "check", "conflict", "merged check"], faults
         unused = Repository(project.folder / "nowhere", check=["false"])
         assert replay(load_team(str(project.file)), project.journal, deps=unused)
 

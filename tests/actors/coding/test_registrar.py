@@ -98,3 +98,12 @@ def test_a_task_may_come_after_one_that_is_posted_later(project):
     team = Coding({"coder": Agent(["sh", "-c", WRITE])}).team()
     assert team.run(Task("b", "a"), "a", deps=Repository(project.repo, check=["true"]))
     assert project.merged() == ["a", "b"]
+
+
+def test_the_summary_of_a_quiet_run_says_which_edits_were_not_used(project):
+    project.team(WRITE, ["a", "b"])
+    project.run("--max-turns", "1")
+    project.team(WRITE, "- [x] a\n- [ ] b\n  new\n")
+    assert "`hivespace cancel JOURNAL 5`" in project.run("-q", "--max-turns", "1")[1]
+    printed = project.run("-q")[1]
+    assert "ticked off or removed after" in printed and "edit was not used" in printed

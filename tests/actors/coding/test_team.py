@@ -91,7 +91,7 @@ def test_conflict_markers_are_never_merged(project, hivespace):
                 hivespace("approve", "team.db", str(asked.seq))
     first, second = project.merged()
     assert "remove their markers, in: README" in prompt(f"{second}.2")
-    assert "conflict markers remain in README" in prompt(f"{second}.3")
+    assert "conflicts remain in README" in prompt(f"{second}.3")
     assert project.git("show", f"{BRANCH}^:README") == first and project.show("README") == second
 
 
