@@ -79,8 +79,6 @@ class Context(abc.ABC):
     """Reading refuses even what loses nothing that today's class asks for, such as "5" for 5."""
     lacking = False
     """Reading met a kind whose class is not known."""
-    upgraded = False
-    """Reading passed some data through an `Upgrade`."""
     owner: type | None = None
     """The outermost value class being written or read."""
     orders: Orders

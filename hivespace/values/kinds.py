@@ -22,7 +22,6 @@ from hivespace.values.nearby import reached_from
 from hivespace.values.plain import data_of_raw, raw_from, unmarked
 from hivespace.values.quick_tags import tag_quickly
 from hivespace.values.registry import Registry, not_a_value
-from hivespace.values.sent import check_arrived, refusal
 from hivespace.values.shortcuts import Unusual, shortcut_of
 from hivespace.values.tags import Tagger, warn_unnamed
 from hivespace.values.upgrade import Types
@@ -104,7 +103,7 @@ class Kinds(Registry):
         if cls is str and len(value) < _SHORT:
             return Packed(self, "str", value, len(quote(value)), value)
         if cls is Raw:
-            return self._pack_raw(value, by_handler)
+            return self._pack_raw(value)
         if cls is Proposal:
             if type(value.action) is Proposal:
                 raise BadInput("give turn.approve the action itself, not a Proposal")
@@ -137,7 +136,7 @@ class Kinds(Registry):
             self.unpack(kind, data)  # its class has been defined again since it was made
         return Packed(self, kind, data, size)
 
-    def _pack_raw(self, raw: Raw, by_handler: bool) -> Packed:
+    def _pack_raw(self, raw: Raw) -> Packed:
         """Data from a sender without the class. If the class is known here, the data must fit."""
         kind = self.current(checked_name(raw.kind, "a kind"))
         data = round_trip(raw.data, lambda data: data, lambda data: data)
@@ -150,36 +149,17 @@ class Kinds(Registry):
         try:
             if self.format == 1:
                 return self.pack(Format1(self).unpack(kind, data))
-            if by_handler or kind in ("tuple", PROPOSAL):  # a recorded turn must post it again
-                return self.pack(self.unpack(kind, data))
-            return self._pack_sent(kind, data)
+            return self.pack(self._read(kind, data, sent=True)[0])
         except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError) as error:
             if isinstance(error, BadInput) and kind != "tuple":
                 raise
             why = f": {error}" if isinstance(error, BadInput) else ""
             raise BadInput(f"{encode(data):.200} is not a {kind}{why}") from error
 
-    def _pack_sent(self, kind: str, data: Any) -> Packed:
-        def keep(sent: Any) -> Packed:
-            return self.pack(self._read(kind, sent, refusal)[0])
-
-        packed = keep(data)
-        if self.converts:
-            (tagger := Tagger(self)).value_of(kind, data)
-            if tagger.upgraded:  # an Upgrade may drop a field on purpose
-                return packed
-        try:
-            check_arrived(unmarked(data), packed.plain, lambda sent: keep(sent).plain)
-        except Unfit as unfit:
-            raise refusal(unfit, kind, data) from None
-        return packed
-
     def unpack(self, kind: str, data: Any) -> Any:
         return self._read(kind, data)[0]
 
-    def _read(
-        self, kind: str, data: Any, error: Callable[[Unfit, str, Any], BadInput] | None = None
-    ) -> tuple[Any, bool, bool]:
+    def _read(self, kind: str, data: Any, sent: bool = False) -> tuple[Any, bool, bool]:
         """The value, whether every class in it is known, and whether nothing in it can change."""
         if (
             type(data) is dict
@@ -196,7 +176,7 @@ class Kinds(Registry):
         try:
             value = tagger.value_of(kind, data)
         except Unfit as unfit:
-            raise (error or _unreadable)(unfit, kind, data) from unfit.__cause__
+            raise (_refused if sent else _unreadable)(unfit, kind, data) from unfit.__cause__
         return value, not tagger.lacking, is_frozen(value)
 
     # Work results, cues and policy states have no declared class, so their JSON describes itself.
@@ -362,6 +342,15 @@ def _sentence(unfit: Unfit, kind: str) -> str:
 def _unreadable(unfit: Unfit, kind: str, data: Any) -> BadInput:
     sentence = _sentence(unfit, kind)
     return BadInput(sentence.replace("stored data", f"{encode(data):.200}", bool(unfit.owner)))
+
+
+def _refused(unfit: Unfit, kind: str, data: Any) -> BadInput:
+    """For a sender, who cannot change the class, and whose data has not been stored."""
+    if not unfit.owner:
+        return BadInput(str(unfit))
+    why = str(unfit).replace("the stored ", "the ")
+    remedy = unfit.remedy or "Send only the class's fields, each of its own type"
+    return BadInput(f"{encode(data):.200} does not fit the class {kind}: {why}. {remedy}")
 
 
 def _kinds_in(data: Any, *, held: bool) -> Iterator[tuple[str, bool]]:

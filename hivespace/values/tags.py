@@ -114,7 +114,6 @@ class Tagger(Context):
                 try:
                     value = self.strictly(read, data)
                 except Unfit:
-                    self.upgraded = True
                     value = read(converted(cls, convert, data, self), self)
         finally:
             self.owner, self.orders = outer, around

@@ -130,8 +130,10 @@ def _float(text: str) -> float:
     """Every later step reads it as a float. Some clients print one with all of its 17 digits."""
     if not math.isfinite(number := float(text)):
         raise Malformed("the body has a number that is too large")
+    # A large one may be meant for an `int`, which would get the double's own digits.
+    spellings = (repr(number), f"{number:.17g}") if abs(number) < 2**53 else (int(number),)
     with contextlib.suppress(ArithmeticError):
-        if Decimal(text) in (Decimal(repr(number)), Decimal(f"{number:.17g}")):
+        if Decimal(text) in map(Decimal, spellings):
             return number
     raise Refusal(400, f"the number {text:.40} would be rounded; send it as a string, in quotes")
 

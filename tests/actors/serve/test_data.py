@@ -77,6 +77,11 @@ def test_a_number_that_a2a_would_round_is_refused_and_then_taken_as_a_string(ser
     assert f"id={int(number)})" in heard(served, "Box", {"sizes": [{"id": str(int(number))}]})
 
 
+def test_a_field_beside_all_the_known_ones_is_dropped(served):
+    lines = [{"id": 1, "price": "2", "discount": 50}]
+    assert "Line(id=1, price=Decimal('2'))" in heard(served, "Basket", {"lines": lines})
+
+
 def test_what_loses_nothing_is_taken(served):
     assert f"id={2**53 - 1}," in heard(served, "Line", {"id": 2**53 - 1, "price": 19.9})
     assert heard(served, "Item", {"itemId": 7, "isGift": False}) == "Item(id=7, gift=False)"
@@ -86,14 +91,11 @@ def test_what_loses_nothing_is_taken(served):
 @pytest.mark.parametrize(
     ("kind", "data"),
     [
-        ("Line", {"id": 1, "price": 1, "discount": 50}),
-        ("Basket", {"lines": [{"id": 1, "price": "1", "discount": 50}]}),
         ("Item", {"itemId": 1, "discount": 50}),
-        ("Item", {"itemId": 1, "isGift": True, "discount": 50}),
         ("Box", {"sizes": [{"id": 1}, {"id": 2, "discount": 50}]}),
     ],
 )
-def test_an_unknown_field_is_refused_in_words_for_its_sender(served, kind, data):
+def test_a_field_that_may_be_misspelt_is_refused_in_words_for_its_sender(served, kind, data):
     by_console = served.act("owner", "queue", verb="post", kind=kind, data=data).json()
     for refusal in (heard(served, kind, data), by_console.get("error", "")):
         assert "'discount' would be lost" in refusal
