@@ -37,22 +37,23 @@ class Verdict(NamedTuple):
         return Problem(kind, self.error, f"{name} {self.complaint}, {when}", self.where, self.reads)
 
 
-def ask(check: Check, view: View, log: StepLog) -> Verdict:
-    """None passes, so that a check can be written with `assert`."""
+def ask(check: Check, view: View, log: StepLog, *, none_passes: bool = True) -> Verdict:
+    """None passes so that a check can use `assert`, but is no evidence that something happened."""
     with log.apart() as reads:
         try:
             said = check(view)
             if isinstance(said, CoroutineType | GeneratorType):  # true, whatever it would have said
                 said.close()
                 raise TypeError(f"it gave a {type(said).__name__}, which checks nothing")
-            if said is None or said:
+            if said or (said is None and none_passes):
                 return Verdict(None, reads)
         except Exception as raised:
             error, trace = type(raised).__name__, "".join(traceback.format_tb(raised.__traceback__))
             return Verdict(f"raises {error}: {raised}".rstrip(": "), reads, error, place_in(trace))
     code = getattr(check, "__code__", None)
     where = _place(code.co_filename, code.co_firstlineno) if code else ""
-    return Verdict("is false", reads, "", where)
+    complaint = "is None (it must return a true value)" if said is None else "is false"
+    return Verdict(complaint, reads, "", where)
 
 
 def place_in(trace: str) -> str:

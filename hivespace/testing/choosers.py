@@ -72,6 +72,14 @@ class Scripted:
             moves.pop()
         return attrs.evolve(self.script, moves=tuple(moves), faults=tuple(self.faults))
 
+    def kept_to_script(self) -> bool:
+        """Whether the run came to each of the script's choices and faults, and could take it."""
+        wanted, made = (
+            {place: move for place, move in enumerate(moves) if move}
+            for moves in (self.script.moves, self.moves)
+        )
+        return wanted == made and set(self.script.faults) == set(self.faults)
+
     def findings(self) -> Any:
         """What its strategy should learn from the run. It may be pickled."""
         return len(self.moves)

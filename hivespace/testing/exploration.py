@@ -30,6 +30,10 @@ from hivespace.values.limits import whole
 
 Strategy = Literal["pct", "random", "exhaustive", "guided"]
 _MOST_NAMED = 5
+_MISFIT = (
+    "the token {} does not fit this team, so another schedule was run. Either the token is "
+    "mistyped, or the team or its input has changed; search again without it"
+)
 
 
 @attrs.frozen(repr=False)
@@ -130,15 +134,16 @@ def explore(
 
     A bug is a failed check, a failed handler, a run that is stuck or goes round in circles, or a
     hive that cannot be resumed. A check takes a `View`, and fails if it raises or returns a false
-    value other than `None`. Work really runs, with its side effects, unless you pass `recorded`.
-    [The guide](../testing.md) has an example.
+    value, but `invariant` and `final` may return `None`. Work really runs, with its side effects,
+    unless you pass `recorded`. [The guide](../testing.md) has an example.
 
     Args:
         *values, setup, deps, backend: The input and the settings, as for `team.run`.
         invariant: A check that must pass after every turn.
         final: A check that must pass at the end of every run.
-        eventually: A check, or a list of checks, each of which must be true at some point of every
-            run.
+        eventually: A check, or a list of checks, each of which must return a true value at some
+            point of every run. `None` means not yet, so a check that asserts must then return
+            `True`.
         strategy: [How to search](../testing.md#strategies): `guided`, `pct`, `random` or
             `exhaustive`.
         runs: The most schedules to try.
@@ -153,11 +158,13 @@ def explore(
         prune: Makes `exhaustive` skip orders that are equivalent to one it has tried.
         depth: The most orderings that `pct` aims to force in one run.
         schedule: A bug's `token`, or a schedule from `schedules()`. Only that schedule is run.
+            A token carries `seed`, its faults, `approve`, `any_bidder` and `overruns`. If it does
+            not fit the team, another schedule is run, and `left_out` says so when that one passes.
         tolerate: The errors that a handler may fail with, as classes or their names. An injected
             fault is always tolerated.
         max_turns: The limit on the turns of each run.
         cache: Whether work is done only once for each function and arguments. Pass `False` if your
-            work keeps state of its own.
+            work keeps state of its own, or gives a new result each time.
         recorded: A journal [whose results stand in for
             work](../testing.md#a-team-of-models-offline).
         unrecorded: What to do with a call that `recorded` lacks: `reuse`, `stop` or `call`.
@@ -188,8 +195,12 @@ def explore(
     if prune and (strategy != "exhaustive" or faults):
         raise BadInput("prune=True goes with strategy='exhaustive', and without faults")
     one_of(unrecorded, ("reuse", "stop", "call"), "rule for unrecorded work")
-    base, rates = Schedule(seed, any_bidder, overruns=bool(overruns)), faults or Faults()
+    approve = None if approve is None else bool(approve)
+    base = Schedule(seed, any_bidder, overruns=bool(overruns), approve=approve)
+    rates = faults or Faults()
     given = None if schedule is None else Schedule.parse(str(schedule))
+    if given is not None and given.approve is None:
+        given = attrs.evolve(given, approve=approve)
     depth, cores = whole(depth, "depth", 1), whole(cores, "cores", 1)
 
     def supply(board: Setup) -> object:
@@ -200,7 +211,11 @@ def explore(
 
     def find(search: Search) -> Run | None:
         if given is not None:
-            return search.through([Scripted(given)])
+            found = search.through([chooser := Scripted(given)])
+            # A schedule from `schedules()` is arbitrary, and is meant to bend to any team.
+            if isinstance(schedule, str) and not (found or chooser.kept_to_script()):
+                search.left_out = {_MISFIT.format(schedule.strip()): None} | search.left_out
+            return found
         if strategy == "exhaustive":
             found = search.through(Reduction(base) if prune else enumerate_all(base, rates))
         elif strategy == "guided":
@@ -219,7 +234,6 @@ def explore(
             final,
             goals,
             tolerated=frozenset(getattr(error, "__name__", str(error)) for error in errors),
-            answers=(True, False) if approve is None else (approve,),
             max_turns=whole(max_turns, "max_turns", 1),
             memo=Memo(deps) if cache else None,
             recording=None if recorded is None else Recording(recorded, unrecorded),

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Hashable
 from functools import partial
 from typing import Any
 
@@ -62,7 +62,6 @@ class Subject:
     final: Check | None = None
     eventually: tuple[Check, ...] = ()
     tolerated: frozenset[str] = frozenset()
-    answers: tuple[bool, ...] = (True, False)  # those that a person may give
     max_turns: int = 10_000
     memo: Memo | None = None
     recording: Recording | None = None
@@ -84,11 +83,14 @@ class Run(Chooser):
         self.store = MemoryStore()
         self.log = chooser.log = StepLog()
         kind = Offers if script.version > 1 else FirstOffers
-        self.offers = kind(self.log, subject.answers, script.overruns, subject.hangs)
+        answers = (True, False) if script.approve is None else (script.approve,)
+        self.offers = kind(self.log, answers, script.overruns, subject.hangs)
         self.problem: Problem | None = None
         self.unended = False  # it was cut off by max_turns
         self.abandoned = False  # it came to work that was never recorded
         self.notes: dict[int, list[str]] = {}  # for the story, by the position that each followed
+        self.cached: set[Hashable] = set()  # the memo's keys for the calls of this run
+        self.repeats: dict[int, list[str]] = {}  # calls equal to an earlier one, by position
         self.calls: Counter[tuple[int, str]] = Counter()
         self._unmet = list(subject.eventually)
         self._turns = self._failures = self._steps = self._operated_at = 0
@@ -150,7 +152,7 @@ class Run(Chooser):
         if self.subject.final:
             goals.append(("final", "the final check", self.subject.final))
         for kind, name, check in goals:
-            verdict = ask(check, self._session.view, self.log)
+            verdict = ask(check, self._session.view, self.log, none_passes=kind == "final")
             self.log.at_rest += verdict.reads
             if verdict.complaint:
                 return kind, name, verdict
@@ -182,8 +184,12 @@ class Run(Chooser):
 
     def standing_checks(self) -> list[Verdict]:
         """What the checks that are asked during the run say now."""
-        checks = [*filter(None, [self.subject.invariant]), *self.subject.eventually]
-        return [ask(check, self._session.view, self.log) for check in checks]
+        invariant = self.subject.invariant
+        verdicts = [ask(invariant, self._session.view, self.log)] if invariant else []
+        return verdicts + list(map(self._ask_goal, self.subject.eventually))
+
+    def _ask_goal(self, check: Check) -> Verdict:
+        return ask(check, self._session.view, self.log, none_passes=False)
 
     def changes_since(self, position: int) -> list[Change]:
         self._session.flush()
@@ -266,7 +272,7 @@ class Run(Chooser):
                 "invariant", "the invariant", f"after turn {self._turns}"
             )
         if self._unmet:
-            self._unmet = [check for check in self._unmet if ask(check, view, log).complaint]
+            self._unmet = [check for check in self._unmet if self._ask_goal(check).complaint]
         if self.problem is None and self.chooser.faulty:
             if was_turn:
                 self._session.expose_sleeps()
@@ -342,6 +348,10 @@ class _Steered(Session):
                 awaits = super()._simulate(job)
                 done = subject.loop.attempt(*awaits) if awaits else self.results.pop()[1:3]
                 subject.memo.results[key] = done
+            if key in self._run.cached:
+                what = f"{wait.activation.seat.name}'s {wait.describe()}"
+                self._run.repeats.setdefault(self.ledger.position, []).append(what)
+            self._run.cached.add(key)
             self.results.append(Result(wait, *subject.memo.results[key]))
         return None
 

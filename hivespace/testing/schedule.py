@@ -10,7 +10,8 @@ from hivespace.values.limits import whole
 FAULTS = ("work_fails", "work_hangs", "lease_lost", "crash")  # what "all" means
 OPERATIONS = ("cancel", "retry")  # these are aimed at an entry, as in "cancel 2"
 RATE = 0.1  # for a fault that is asked for without one
-_TOKEN = re.compile(r"s(-?\d{1,20})(a?)(_v2o?)?((?:_\d{1,6}[mfhlcxr]\d{0,6})*)")
+_TOKEN = re.compile(r"s(-?\d{1,20})(a?)([yn]?)(_v2o?)?((?:_\d{1,6}[mfhlcxr]\d{0,6})*)")
+_ANSWERS = {None: "", True: "y", False: "n"}
 _NAMES = dict(zip("fhlcxr", FAULTS + OPERATIONS, strict=True))
 _LETTERS = {name: letter for letter, name in _NAMES.items()}
 
@@ -64,9 +65,10 @@ class Schedule:
     faults: tuple[tuple[int, str], ...] = ()  # at the nth place where one could happen
     overruns: bool = False
     version: int = 2  # of the list of moves that a choice picks from
+    approve: bool | None = None  # the answer that every approval gets, if it is no choice
 
     def __str__(self) -> str:
-        parts = [f"s{self.seed}" + "a" * self.any_bidder]
+        parts = [f"s{self.seed}" + "a" * self.any_bidder + _ANSWERS[self.approve]]
         if self.version > 1:
             parts.append(f"v{self.version}" + "o" * self.overruns)
         parts += [f"{place}m{move}" for place, move in enumerate(self.moves) if move]
@@ -81,7 +83,7 @@ class Schedule:
         if not found:
             raise BadInput(f"{token!r:.80} is not a schedule's token, such as 's0_v2_2m1'")
         moves, faults = {}, []
-        for place, letter, number in re.findall(r"_(\d+)(\w)(\d*)", found[4]):
+        for place, letter, number in re.findall(r"_(\d+)(\w)(\d*)", found[5]):
             if letter == "m":
                 moves[int(place)] = int(number or 0)
             else:
@@ -90,5 +92,6 @@ class Schedule:
                     (int(place), name if name in FAULTS else f"{name} {int(number or 0)}")
                 )
         dense = tuple(moves.get(place, 0) for place in range(max(moves, default=-1) + 1))
-        overruns, version = found[3] == "_v2o", 2 if found[3] else 1
-        return cls(int(found[1]), bool(found[2]), dense, tuple(faults), overruns, version)
+        overruns, version = found[4] == "_v2o", 2 if found[4] else 1
+        approve = found[3] == "y" if found[3] else None
+        return cls(int(found[1]), bool(found[2]), dense, tuple(faults), overruns, version, approve)

@@ -19,6 +19,7 @@ _MOST_LINES = 40
 _MOST_EFFECTS = 6
 _MOST_READS = 4
 _BEFORE_A_CYCLE = 12  # lines
+_CACHED = "gets the cached result of an equal call; cache=False would do it again"
 _UNTOLD = ("work returns", "work starts again", "work raises InjectedFault")
 
 
@@ -27,12 +28,15 @@ def tell(run: Run) -> str:
     assert problem is not None
     told = set(range(len(steps))) if problem.cycle else causes(run)
     lines, cycle, bystanders = [], [], 0
+    marked: set[str] = set()  # once is enough for each actor's function
     for index, record, line in _lines(run):
         notes = [f"   !  {note}" for note in run.notes.get(record.position, ())]
         if index >= len(steps) - 1 - problem.cycle and problem.cycle:
             cycle += line
         elif index in told or notes:
-            lines += line + notes
+            repeats = sorted({*run.repeats.get(record.position, ())} - marked)
+            marked.update(repeats)
+            lines += line + [f"   !  {what} {_CACHED}" for what in repeats] + notes
         else:
             bystanders += bool(record.turn)
     if problem.cycle:

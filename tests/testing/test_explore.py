@@ -224,3 +224,50 @@ def test_the_fixture_keeps_the_journal_of_a_failing_test_only(tmp_path):
     assert "\nSchedule: s0_v2\n" in done.stdout
     with read_journal(kept) as history:
         assert history.board.size == 1
+
+
+@pytest.mark.parametrize("strategy", ["guided", "pct", "random", "exhaustive"])
+@pytest.mark.parametrize(("approve", "token"), [(False, "s0n_v2"), (True, "s0y_v2")])
+def test_a_token_carries_the_answer_to_approvals(strategy, approve, token):
+    team = Team()
+
+    @team.actor(start=True)
+    async def asker(turn):
+        turn.post(Note(str(bool(await turn.approve("ship")))))
+
+    def final(view):
+        return view.observe(Note)[0].value.text != str(approve)
+
+    bug = explore(team, final=final, approve=approve, strategy=strategy).failure
+    assert bug.token == token
+    assert explore(team, final=final, schedule=token).failure.story == bug.story
+    for bare in ("s0", "s0_v2"):
+        again = explore(team, final=final, schedule=bare, approve=approve).failure
+        assert not explore(team, final=final, schedule=again.token)
+    assert explore(team, final=final).failure.token == ("s0_v2" if approve else "s0_v2_0m1")
+
+
+@pytest.mark.parametrize("choice", ["99m1", "0m99", "99f", "0l", "99x0"])
+def test_a_token_that_does_not_fit_passes_and_says_so(choice):
+    result = explore(steppers(2, 2), schedule=f"s0_v2_{choice}")
+    assert result.ok and f"s0_v2_{choice} does not fit this team" in str(result)
+
+
+@pytest.mark.parametrize("token", ["s0", "s0_v2", "s0_v2_0m1", "s0_v2_0m1_9m0", "s0_v2_2f"])
+def test_a_token_that_fits_leaves_nothing_out(token):
+    assert explore(steppers(2, 2), schedule=token).left_out == ()
+
+
+def test_the_story_marks_a_result_that_an_equal_call_in_the_run_left_in_the_cache():
+    team, fresh = Team(), iter(range(10_000)).__next__
+
+    @team.actor(claims=Task, copies=2)
+    async def namer(turn, task):
+        turn.post(Count(await turn.work(fresh)))
+
+    def distinct(view):
+        return len({entry.value for entry in view.observe(Count)}) == 2
+
+    assert str(explore(team, Task("a"), Task("b"), final=distinct)).count("cache=False") == 1
+    assert explore(team, Task("a"), Task("b"), final=distinct, cache=False, runs=5)
+    assert "cache" not in explore(team, Task("a"), final=distinct).failure.story

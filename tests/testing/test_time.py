@@ -180,3 +180,18 @@ def test_a_delay_races_other_moves_and_counts_against_a_timeout():
 
     assert explore(build(20), strategy="exhaustive").complete
     assert "TimeoutError" in explore(build(5), strategy="exhaustive").failure.message
+
+
+@pytest.mark.parametrize("prune", [False, True])
+def test_none_is_not_yet_true_for_eventually(prune):
+    def first_pong(view):
+        return next(iter(view.observe(("pong", int))), None)
+
+    def only_asserts(view):
+        assert view.count(("pong", int))
+
+    options = {"strategy": "exhaustive", "prune": prune}
+    assert explore(ball(5), eventually=first_pong, **options).complete
+    assert explore(ball(0), eventually=first_pong, **options).failure.kind == "liveness"
+    assert "must return a true value" in str(explore(ball(5), eventually=only_asserts, **options))
+    assert explore(ball(5), final=only_asserts, **options)
