@@ -8,7 +8,7 @@ from typer import Option
 from hivespace import ANY, BadInput, Entry, View, match, read_journal, to_json
 from hivespace.cli.export import print_csv
 from hivespace.cli.options import JournalArgument, JsonOption
-from hivespace.cli.terminal import print_json, say
+from hivespace.cli.terminal import note, print_json, say
 from hivespace.text import WIDTH, listing, one_of, show
 from hivespace.values.plain import untagged
 
@@ -42,11 +42,14 @@ def board(
     if as_csv + as_lines + as_json > 1:
         raise BadInput("choose one of --csv, --jsonl and --json")
     with read_journal(journal) as history:
-        if kind is None and (as_csv or as_lines):
-            raise BadInput(
-                f"say which values with --kind; there are: {listing(history.board.kinds)}"
-            )
-        pattern = match(ANY if kind is None else one_of(kind, history.board.kinds, "kind"))
+        kinds = history.board.kinds
+        if not (as_csv or as_lines):
+            kind = None if kind is None else one_of(kind, kinds, "kind")
+        elif kind is None:
+            raise BadInput(f"say which values with --kind; there are: {listing(kinds)}")
+        elif kind not in kinds:  # a journal cannot tell a misspelling from a result still to come
+            note(f"there is no kind {kind!r} so far; the kinds are: {listing(kinds)}")
+        pattern = match(ANY if kind is None else kind)
         view = history.view(turn=turn, reader=reader)
         wanted = pattern.at(desk=desk, level=level)
         state = "withdrawn" if state == "cancelled" else state
@@ -55,7 +58,8 @@ def board(
             listed = [to_json(e) | attrs.asdict(view.status(e)) for e in entries]
             print_json({"desks": view.desks, "levels": view.levels, "entries": listed})
         elif as_csv:
-            print_csv(list(map(_value, entries)))
+            values = map(_value, entries or history.board.observe(pattern))
+            print_csv(list(values), header_only=not entries)
         elif as_lines:
             for entry in entries:
                 print_json(_value(entry))
@@ -79,13 +83,13 @@ def _show(view: View, entries: list[Entry[Any]], width: int | None) -> None:
             say((f"{desk}/{level}", "bold"))
         for entry in shelf:
             status = view.status(entry)
-            note = f"  {status.state} by {status.holder}" if status.holder else ""
+            held = f"  {status.state} by {status.holder}" if status.holder else ""
             say(
                 (f"{'#' + str(entry.seq):>7}  ", "dim"),
                 (f"{status.state:<10}", _STYLES.get(status.state, "dim")),
                 (entry.author, "cyan"),
                 f": {entry.kind} {show(to_json(entry)['data'], width)}",
-                (f"  {status.reason}" if status.reason else note, "dim"),
+                (f"  {status.reason}" if status.reason else held, "dim"),
             )
     if not entries:
         say("no entries")

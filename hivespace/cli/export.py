@@ -17,7 +17,7 @@ _FORMULA = re.compile(r"[\t\r\n\0]|[\s\ufeff\u200b]*[=+\-@\uff1d\uff0b\uff0d\uff
 _NUMBER = re.compile(r"-?([0-9]+)(?:\.([0-9]+))?")
 
 
-def print_csv(values: Sequence[Any]) -> None:
+def print_csv(values: Sequence[Any], *, header_only: bool = False) -> None:
     """A row for each value, and a column for each field that any of them has."""
     rows = list(map(_fields, values))
     columns = list(dict.fromkeys(name for row in rows for name in row))
@@ -26,7 +26,8 @@ def print_csv(values: Sequence[Any]) -> None:
     if not columns:
         return
     table = [list(map(_cell, columns))]
-    table += [[_cell(row.get(name)) for name in columns] for row in rows]
+    if not header_only:
+        table += [[_cell(row.get(name)) for name in columns] for row in rows]
     if sys.stdout.isatty():
         csv.writer(sys.stdout, lineterminator="\n").writerows(map(plain, row) for row in table)
         return

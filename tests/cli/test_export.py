@@ -62,3 +62,18 @@ def test_an_export_needs_one_kind_and_one_format(hivespace):
     Team().run("a", journal="j.db")
     assert "there are: str" in hivespace("board", "j.db", "--csv").err
     assert hivespace("board", "j.db", "--kind", "str", "--csv", "--json").status == 2
+
+
+@pytest.mark.parametrize("form", ["--csv", "--jsonl"])
+def test_a_kind_with_no_entry_yet_exports_nothing_and_says_so(hivespace, form):
+    Team().run("a", journal="j.db")
+    done = hivespace("board", "j.db", "--kind", "Row", form)
+    assert (done.status, done.out) == (0, "")
+    assert "no kind 'Row'" in done.err and "the kinds are: str" in done.err
+    assert hivespace("board", "j.db", "--kind", "Row").status == 2
+
+
+def test_an_export_that_matches_nothing_has_its_header(hivespace):
+    Team().run(Row("n", 1), journal="j.db")
+    done = hivespace("board", "j.db", "--kind", "Row", "--state", "failed", "--csv")
+    assert (done.status, done.out, done.err) == (0, "\ufeffheld,name\r\n", "")
