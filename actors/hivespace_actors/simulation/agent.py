@@ -13,6 +13,7 @@ from .settings import Costs
 from .workers import WorkerClass
 from .workload import Task, micros
 
+JOINER = "summary-joiner"  # the actor that ends summaries, and its skill
 RIGHT, WRONG = "done", "done wrongly"
 _REPORTS = {False: Report(Note(RIGHT, kind="result")), True: Report(Note(WRONG, kind="result"))}
 
@@ -54,7 +55,8 @@ class Crash(Exception):
 def posted_as(tasks: tuple[Task, ...], numbers: dict[str, int], index: int) -> delm.Task:
     # Ids that differ only in case are different tasks, and the number keeps them from merging.
     task = tasks[index]
-    return delm.Task(f"{index} {task.id}", tuple(f"{numbers[p]} {p}" for p in task.after))
+    after = tuple(f"{numbers[p]} {p}" for p in task.after)
+    return delm.Task(f"{index} {task.id}", after, skill=JOINER if task.summary else "")
 
 
 def number_of(subject: str) -> int:

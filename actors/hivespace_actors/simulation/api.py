@@ -55,7 +55,7 @@ def read_tasks(
     workload = read_workload(os.fspath(path), Options.of(given))
     for note in workload.notes:
         warnings.warn(note, stacklevel=2)
-    return list(workload.tasks)
+    return list(workload.listed)
 
 
 class Result(dict[str, Any]):

@@ -7,6 +7,8 @@ from typing import Any
 
 from attrs import asdict, fields_dict, frozen
 
+from hivespace import BadInput
+
 from .generators import generate
 from .reading.files import read_workload
 from .reading.options import Options
@@ -73,6 +75,8 @@ def cases_of(scenario: Scenario, *, drawn: bool) -> list[Case]:
     for combination in product(*values.values()):
         given = dict(zip(values, combination, strict=True))
         source = scenario.workload or _source(given, files)
+        if isinstance(source, Workload) and not source.tasks:
+            raise BadInput(f"{source.name}: it has only summaries, and no task to simulate")
         given = {"strategy": strategy, **_defaults(source), **given}
         classes = {
             name: {t: given[f"{name}.{t}"] for t in TRAITS if f"{name}.{t}" in given}

@@ -9,7 +9,7 @@ from attrs import Factory, define, frozen
 from hivespace import BadInput, Bid, Close, Entry, Fold, Grant, Policy, View, Wait
 
 from ..delm.values import Queued
-from .agent import Relay, Span, number_of
+from .agent import JOINER, Relay, Span, number_of
 from .findings import shown
 from .orders import Bids
 from .workers import WorkerClass, Workers
@@ -101,7 +101,7 @@ class Rounds:
             return Wait()
         number, left, *began = state or (0, 0)
         best, now = bids[0], [micros(view.now)] if self.choosy else []
-        if best.actor == "registrar":
+        if best.actor in ("registrar", JOINER):
             return Grant(best.actor, best.entry, state=[number, left, *began])
         if not left or began != now:
             if view.count(Queued, state="claimed"):
@@ -116,6 +116,7 @@ class Chosen:
 
     choose: Choose
     tasks: Sequence[Task]
+    graph: Sequence[Task]
     classes: Mapping[str, WorkerClass]
     bids: Bids
 
@@ -134,7 +135,7 @@ class Chosen:
         free = [worker for worker in workers if busy[worker.name] < worker.count]
         numbers = {self.tasks[n].id: n for n in sorted(ready, key=self._best_bid, reverse=True)}
         tasks = [self.tasks[number] for number in numbers.values()]
-        match self.choose(Moment(now, self.tasks, workers, tasks, [*free], running)):
+        match self.choose(Moment(now, self.graph, workers, tasks, [*free], running)):
             case None:
                 return Wait()
             case (Task() as task, WorkerClass() as worker) if task.id in numbers and worker in free:

@@ -60,7 +60,7 @@ def try_out(
     sheet = None
     if lineup.timed:
         bare, end = run.strategy.built_in == BARE, micros(outcome.elapsed)
-        sheet = Timesheet.of(outcome.board, workload.tasks, lineup.classes, end, bare=bare)
+        sheet = Timesheet.of(outcome.board, workload, lineup.classes, end, bare=bare)
     return MeasuredRun(_measures(run, outcome, sheet), outcome, sheet)
 
 
@@ -74,7 +74,7 @@ def _measures(run: Run, outcome: Outcome, sheet: Timesheet | None) -> Measures:
         split = sheet.split(workers, micros(makespan))
         completed, useful = len(sheet.completed), split["useful"]
         done = sum(micros(tasks[number].duration) for number in sheet.completed) / MICRO
-        bound = lower_bound(tasks, sheet.completed, run.team)
+        bound = lower_bound(workload, sheet.completed, run.team)
     measures: Measures = {
         "strategy": run.strategy.name,
         "workers": workers,
@@ -137,7 +137,7 @@ def _play(
 
 def _fingerprint(run: Run, lineup: Lineup) -> str:
     """What a run does not use is left out, so that a journal from before it existed resumes."""
-    tasks = run.workload.tasks
+    tasks = run.workload.graph
     inputs: list[Any] = [
         [(t.id, t.duration, t.after, t.arrival) for t in tasks],
         astuple(run.costs),

@@ -28,7 +28,7 @@ def _critical_path(tasks: Sequence[Task], seed: int) -> Key:
 
 def _random(tasks: Sequence[Task], seed: int) -> Key:
     dice = random.Random(f"order/{seed}")
-    drawn = {task.id: dice.random() for task in tasks}
+    drawn = {task.id: dice.random() for task in tasks if not task.summary}
     return lambda task, worker: drawn[task.id]
 
 
@@ -41,15 +41,15 @@ ORDERS: dict[str, Callable[[Sequence[Task], int], Key]] = {
 }
 
 
-def bids_for(order: str | Rule, tasks: Sequence[Task], workers: Workers, seed: int) -> Bids:
+def bids_for(order: str | Rule, graph: Sequence[Task], workers: Workers, seed: int) -> Bids:
     """No two bids are equal: a tie goes to the earlier task, and then to the earlier class.
 
     All are negative, so that queueing and coordinating go before working.
     """
-    key = ORDERS[order](tasks, seed) if isinstance(order, str) else order(tasks, workers)
+    key = ORDERS[order](graph, seed) if isinstance(order, str) else order(graph, workers)
     if not callable(key):
         raise BadInput(f"an order returns a function of a task and a worker, not {shown(key)}")
-    pairs = []
+    tasks, pairs = [task for task in graph if not task.summary], []
     for index, task in enumerate(tasks):
         able = [worker for worker in workers if worker.can(task)]
         if not able:

@@ -13,13 +13,13 @@ from ..delm.queue import Registrar
 from ..delm.team import TYPES
 from ..delm.values import LEVELS, Queued
 from ..delm.worker import Worker
-from .agent import RESULTS, Agent, Relay, Relayed, Span, number_of, posted_as
+from .agent import JOINER, RESULTS, Agent, Relay, Relayed, Span, number_of, posted_as
 from .dispatch import Chosen, Dispatch, Rounds
 from .findings import shown
 from .orders import Bids, bids_for
 from .settings import BARE, Run
 from .workers import WorkerClass
-from .workload import MAX_TASKS, Task, micros
+from .workload import MAX_TASKS, Task, Workload, micros
 
 DESK = "team"
 MAX_ISOLATED = 1_000
@@ -52,10 +52,17 @@ class Chore:
     duration: float
 
 
+@frozen
+class Join:
+    """A summary in the bare queue."""
+
+    id: str
+
+
 def lineup_of(run: Run, *, drawn: bool) -> Lineup:
     bids = None
     if run.order.own or run.order.name != "file" or run.strategy.own or run.has_classes:
-        bids = bids_for(run.order.own or run.order.name, run.workload.tasks, run.team, run.seed)
+        bids = bids_for(run.order.own or run.order.name, run.workload.graph, run.team, run.seed)
     if run.strategy.built_in == BARE:
         return _bare_queue(run, bids, timed=drawn or bids is not None)
     return _delm_team(run, bids)
@@ -69,19 +76,28 @@ def check_size(strategy: str | None, workers: int, tasks: int) -> None:
         )
 
 
-def _note_seq(seqs: dict[str, int], entry: Entry[Chore]) -> dict[str, int]:
+def _note_seq(seqs: dict[str, int], entry: Entry[Chore | Join]) -> dict[str, int]:
     seqs[entry.value.id] = entry.seq
     return seqs
 
 
-_CHORES: Fold[dict[str, int]] = Fold(Chore, dict, _note_seq)
+_CHORES: Fold[dict[str, int]] = Fold([Chore, Join], dict, _note_seq)
+
+
+def _numbered(workload: Workload) -> tuple[tuple[Task, ...], dict[str, int]]:
+    """Summaries come last, because a task's number decides its luck."""
+    tasks = (*workload.tasks, *(task for task in workload.graph if task.summary))
+    return tasks, {task.id: index for index, task in enumerate(tasks)}
+
+
+async def _join(turn: Turn, summary: Entry[Any]) -> None:
+    """Consuming a summary frees what follows it, with no worker and at no cost."""
 
 
 def _bare_queue(run: Run, bids: Bids | None, *, timed: bool) -> Lineup:
     """Workers that claim and sleep: one post and two turns for each task."""
-    team, tasks = Team(), run.workload.tasks
+    team, (tasks, numbers) = Team(), _numbered(run.workload)
     classes = {each.name: each for each in run.team}
-    numbers = {task.id: index for index, task in enumerate(tasks)} if timed else {}
 
     async def worker(turn: Turn, chore: Entry[Chore]) -> None:
         seconds = chore.value.duration
@@ -96,21 +112,24 @@ def _bare_queue(run: Run, bids: Bids | None, *, timed: bool) -> Lineup:
         seqs: dict[str, int] = {}
         for task in map(tasks.__getitem__, batch):
             after = [seqs.get(parent) or earlier[parent] for parent in task.after]
-            seqs[task.id] = poster.post(Chore(task.id, task.duration), after=after).seq
+            value = Join(task.id) if task.summary else Chore(task.id, task.duration)
+            seqs[task.id] = poster.post(value, after=after).seq
 
     for name, each in classes.items():
         bid = bids and partial(_bid, bids[name], lambda chore: numbers[chore.id])
         team.add(worker, name=name, claims=Chore, copies=each.count, bid=bid or None)
+    if len(tasks) > len(run.workload.tasks):
+        team.add(_join, name=JOINER, claims=Join, bid=_first)
     if bids:
         team.policy("general", Dispatch(frozenset(classes), None))
-    setup = _arrivals(team, tasks, post, spawning=False)
+    setup = _arrivals(team, run.workload.graph, numbers, post, spawning=False)
     finished = lambda view: view.count(Chore, state="consumed")  # noqa: E731
     return Lineup(team, setup, finished, classes, bids, timed)
 
 
 def _delm_team(run: Run, bids: Bids | None) -> Lineup:
-    tasks, costs, strategy = run.workload.tasks, run.costs, run.strategy.built_in
-    numbers = {task.id: index for index, task in enumerate(tasks)}
+    costs, strategy = run.costs, run.strategy.built_in
+    tasks, numbers = _numbered(run.workload)
     posted = [posted_as(tasks, numbers, index) for index in range(len(tasks))]
     spawns: dict[int, list[delm.Task]] = {}
     for task, value in zip(tasks, posted, strict=True):
@@ -134,7 +153,12 @@ def _delm_team(run: Run, bids: Bids | None) -> Lineup:
     team = Team(desks=[*desks], levels=LEVELS, types=[*TYPES, Span, Relay, Relayed])
     for desk, own in desks.items():
         name, claims = f"{prefixes[desk]}registrar", [delm.Task, str]
-        team.add(Registrar(frozenset()).act, name=name, desk=desk, claims=claims, bid=_first)
+        team.add(
+            Registrar(frozenset({JOINER})).act, name=name, desk=desk, claims=claims, bid=_first
+        )
+        if len(tasks) > len(run.workload.tasks):
+            joins = [match(Queued, skill=JOINER)]
+            team.add(_join, name=prefixes[desk] + JOINER, desk=desk, claims=joins, bid=_first)
         for each in own:
             bid = bids and partial(_bid, bids[each.name], lambda task: number_of(task.subject))
             team.add(
@@ -158,9 +182,9 @@ def _delm_team(run: Run, bids: Bids | None) -> Lineup:
                 poster.post(posted[number], desk=desk)
 
     def one_has_finished(view: View) -> bool:
-        return _most_results(view) == len(tasks)
+        return _most_results(view) == len(run.workload.tasks)
 
-    setup = _arrivals(team, tasks, post, spawning=True)
+    setup = _arrivals(team, run.workload.graph, numbers, post, spawning=True)
     until = one_has_finished if strategy == "isolated" else None
     return Lineup(team, setup, _most_results, classes, bids, until=until)
 
@@ -184,17 +208,17 @@ def _policy(run: Run, classes: dict[str, WorkerClass], bids: Bids | None) -> Pol
     if run.strategy.built_in == "rounds":
         inner = Rounds(run.workers, choosy=any(None in own for own in (bids or {}).values()))
     elif inner is not None and not hasattr(inner, "decide"):
-        inner = Chosen(inner, run.workload.tasks, classes, bids or {})
+        inner = Chosen(inner, run.workload.tasks, run.workload.graph, classes, bids or {})
     return Dispatch(frozenset(classes), inner) if bids else inner
 
 
 def _arrivals(
-    team: Team, tasks: tuple[Task, ...], post: Post, *, spawning: bool
+    team: Team, graph: tuple[Task, ...], numbers: dict[str, int], post: Post, *, spawning: bool
 ) -> Callable[[Setup], None]:
     """The setup that posts what is there at the start. An actor is added to post the rest."""
     batches: dict[float, list[int]] = {}
     times: dict[str, float] = {}
-    for number, task in enumerate(tasks):
+    for task in graph:
         # A task cannot be posted before those that it comes after.
         time = (
             max([task.arrival, *(times.get(p, 0) for p in task.after)]) if times else task.arrival
@@ -202,7 +226,7 @@ def _arrivals(
         if time:
             times[task.id] = time
         if not (spawning and task.spawned):
-            batches.setdefault(time, []).append(number)
+            batches.setdefault(time, []).append(numbers[task.id])
 
     async def arrive(turn: Turn) -> None:
         for time, batch in sorted(batches.items()):

@@ -11,7 +11,7 @@ from hivespace import Entry, View, match
 from ..delm import Gist
 from .agent import WRONG, Span, number_of
 from .workers import WorkerClass
-from .workload import MICRO, Task, micros
+from .workload import MICRO, Workload, micros
 
 CATEGORIES = ("useful", "duplicated", "barrier_wait", "relay_wait", "verifying", "idle")
 # Finer kinds of time, each with the category that it is part of.
@@ -48,7 +48,7 @@ class Timesheet:
     def of(
         cls,
         board: View,
-        tasks: tuple[Task, ...],
+        workload: Workload,
         classes: Mapping[str, WorkerClass],
         makespan: int,
         *,
@@ -66,7 +66,7 @@ class Timesheet:
             counted = [spent for spent in spans if spent.entry.desk == desk]
             ends = {number: micros(result.time) for number, result in done.items()}
             wrong = {number for number, result in done.items() if result.value.text == WRONG}
-        spoiled = _spoiled(tasks, wrong, ends) if wrong else set()
+        spoiled = _spoiled(workload, wrong, ends) if wrong else set()
 
         last_tries = {s.span.task: s for s in counted if s.span.activity == "task"}
         first_visits = {s.span.about: s for s in counted[::-1] if s.span.activity == "dead end"}
@@ -87,7 +87,7 @@ class Timesheet:
             len(wrong),
             len(spoiled),
             max((span.context for _, span in spans), default=0),
-            _mean_wait(counted, ends, tasks),
+            _mean_wait(counted, ends, workload),
         )
 
     def split(self, workers: int, makespan: int) -> dict[str, float]:
@@ -111,13 +111,12 @@ class _Spent(NamedTuple):
     span: Span
 
 
-def _spoiled(tasks: tuple[Task, ...], wrong: set[int], done: Mapping[int, int]) -> set[int]:
-    tainted, spoiled = {tasks[number].id for number in wrong}, set()
-    for number, task in enumerate(tasks):
-        if number in done and number not in wrong and not tainted.isdisjoint(task.after):
+def _spoiled(workload: Workload, wrong: set[int], done: Mapping[int, int]) -> set[int]:
+    tainted = {workload.tasks[number].id for number in wrong}
+    for task in workload.graph:
+        if not tainted.isdisjoint(task.after):
             tainted.add(task.id)
-            spoiled.add(number)
-    return spoiled
+    return {number for number in done if workload.tasks[number].id in tainted} - wrong
 
 
 def _lanes(spans: list[_Spent], classes: Mapping[str, WorkerClass]) -> list[list[_Spent]]:
@@ -155,10 +154,14 @@ def _gap(lane: int, start: int, barrier: int, end: int) -> Iterator[Stretch]:
         yield Stretch(lane, max(start, barrier), end, "idle")
 
 
-def _mean_wait(spans: list[_Spent], done: Mapping[int, int], tasks: tuple[Task, ...]) -> float:
+def _mean_wait(spans: list[_Spent], done: Mapping[int, int], workload: Workload) -> float:
     """From the moment that a task could have started until somebody first worked on it."""
     starts = {span.task: span.start for _, span in spans[::-1] if span.activity != "relay"}
+    tasks = workload.tasks
     ends = {tasks[number].id: end for number, end in done.items()}
+    for task in workload.reached(ends):
+        if task.summary:
+            ends[task.id] = max([micros(task.arrival), *(ends[parent] for parent in task.after)])
     total = 0
     for number, start in starts.items():
         task = tasks[number]

@@ -1,11 +1,12 @@
 """A task graph, checked and put in an order that can be posted."""
 
 import heapq
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Container, Iterable, Sequence
 from itertools import islice
 from typing import TypeVar
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from hivespace import BadInput
 
@@ -15,6 +16,7 @@ T = TypeVar("T")
 MAX_TASKS = 1_000_000
 MAX_SECONDS = 1e9
 MICRO = 1_000_000
+SPARE_LINKS = 20_000  # how many links, beyond twice a graph's own, may stand in for summaries
 
 
 def names_in(given: str | Iterable[str]) -> tuple[str, ...]:
@@ -38,7 +40,7 @@ class Task:
         arrival: The time in seconds before which it cannot start.
         spawned: Whether the team learns of it only when the first task in `after` finishes.
         summary: Whether it only groups other tasks, as an epic does. It then follows them and
-            takes no time.
+            takes no time and no worker, and results do not count it.
         done: Whether its file marks it as finished.
     """
 
@@ -61,10 +63,17 @@ Placed = tuple[str, Task]  # a task, after the place where it was read
 
 @frozen
 class Workload:
-    """Tasks with every parent before its children, and otherwise in the order given."""
+    """Tasks with every parent before its children, and otherwise in the order given.
+
+    listed  all that were given
+    tasks   those that workers do, which leaves out the summaries
+    graph   `tasks`, and among them the summaries that they still name in `after`
+    """
 
     name: str
+    listed: tuple[Task, ...]
     tasks: tuple[Task, ...]
+    graph: tuple[Task, ...]
     total_work: float
     critical_path: float
     notes: tuple[str, ...] = ()
@@ -77,11 +86,42 @@ class Workload:
             findings.fault("", "there are no tasks in it")
         ordered = _parents_first(placed, findings)
         findings.check()
+        graph = _flattened(ordered)
+        tasks = tuple(task for task in graph if not task.summary)
         # Sums are taken in the clock's own unit, so that they equal a makespan exactly.
-        lengths = [micros(task.duration) for task in ordered]
-        path = longest_path(ordered, lengths)
-        notes = tuple(findings.notes)
-        return cls(findings.source, ordered, sum(lengths) / MICRO, path / MICRO, notes)
+        lengths = [micros(task.duration) for task in graph]
+        work, path = sum(lengths) / MICRO, longest_path(graph, lengths) / MICRO
+        return cls(findings.source, ordered, tasks, graph, work, path, tuple(findings.notes))
+
+    def reached(self, finished: Container[str]) -> list[Task]:
+        """The tasks with these ids, and the summaries that ended with them."""
+        found: dict[str, Task] = {}
+        for task in self.graph:
+            if all(p in found for p in task.after) if task.summary else task.id in finished:
+                found[task.id] = task
+        return list(found.values())
+
+
+def _flattened(tasks: tuple[Task, ...]) -> tuple[Task, ...]:
+    """What follows a summary follows its parts instead, unless that takes too many links."""
+    if not any(task.summary for task in tasks):
+        return tasks
+    followers = Counter(parent for task in tasks for parent in task.after)
+    spare = SPARE_LINKS + 2 * followers.total()
+    gone: dict[str, Task] = {}
+    kept = []
+    for task in tasks:
+        after = [id for p in task.after for id in (gone[p].after if p in gone else [p])]
+        arrival = max([task.arrival, *(gone[p].arrival for p in task.after if p in gone)])
+        flat = evolve(task, after=dict.fromkeys(after), arrival=arrival)
+        if not task.summary:
+            kept.append(flat)
+        elif (links := len(flat.after) * followers[task.id]) <= spare:
+            spare -= links
+            gone[task.id] = flat
+        else:
+            kept.append(evolve(flat, duration=0.0))
+    return tuple(kept)
 
 
 def longest_path(tasks: Sequence[Task], lengths: Sequence[int]) -> int:
@@ -89,7 +129,7 @@ def longest_path(tasks: Sequence[Task], lengths: Sequence[int]) -> int:
     ends: dict[str, int] = {}
     for task, length in zip(tasks, lengths, strict=True):
         ends[task.id] = length + max([micros(task.arrival), *(ends[p] for p in task.after)])
-    return max(ends.values())
+    return max(ends.values(), default=0)
 
 
 def within_limit(name: str, tasks: Iterable[T]) -> list[T]:
@@ -112,7 +152,9 @@ def _parents_first(placed: Sequence[Placed], findings: Findings) -> tuple[Task, 
             children[parent].append(index)
 
     waiting = [len(own) for own in parents]
-    ready = [index for index, count in enumerate(waiting) if not count]
+    # A summary goes as soon as it can, so that its place in the file moves no other task.
+    keys = [index - len(placed) * task.summary for index, (_, task) in enumerate(placed)]
+    ready = sorted(keys[index] for index, count in enumerate(waiting) if not count)
     ordered: list[Task] = []
     for _ in range(MAX_FAULTS):
         while ready:
@@ -121,7 +163,7 @@ def _parents_first(placed: Sequence[Placed], findings: Findings) -> tuple[Task, 
             for child in children[index]:
                 waiting[child] -= 1
                 if not waiting[child]:
-                    heapq.heappush(ready, child)
+                    heapq.heappush(ready, keys[child])
         if len(ordered) == len(placed):
             break
         # Letting one cycle's tasks through brings the next cycle to light.

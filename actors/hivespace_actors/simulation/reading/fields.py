@@ -17,6 +17,10 @@ _PRIORITIES = {
     **{f"p{level}": 2 - level for level in range(10)},
 }
 _DONE = frozenset({"done", "closed", "complete", "completed", "finished", "resolved"})
+_CANCELLED = re.compile(
+    r"cancell?ed|(wont|willnot)(do|fix|implement)|duplicated?|rejected|declined|abandoned|dropped"
+    r"|discarded|withdrawn|obsolete|invalid|removed|deleted|superseded|notplanned|outofscope"
+)
 
 
 class Unreadable(Exception):
@@ -75,6 +79,11 @@ def tokens_of(value: object) -> int:
     if re.fullmatch(r"\d{1,9}([.,]0{1,2})?", text):
         return int(re.split("[.,]", text)[0])
     raise Unreadable(f"{shown(value)} is no whole number under a billion")
+
+
+def is_cancelled(status: object) -> bool:
+    letters = re.sub(r"[\W_]", "", status.casefold()) if isinstance(status, str) else ""
+    return bool(_CANCELLED.fullmatch(letters))
 
 
 def is_done(status: object) -> bool:

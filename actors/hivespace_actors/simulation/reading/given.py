@@ -15,6 +15,9 @@ from .objects import objects_in, table_of
 from .options import Options
 from .outline import without_done
 from .rows import tasks_in
+from .trackers import Item
+
+_FLAGS = ("spawned", "summary", "done")
 
 
 def workload_of(items: Sequence[Any], options: Options) -> Workload:
@@ -24,8 +27,23 @@ def workload_of(items: Sequence[Any], options: Options) -> Workload:
         placed = _checked(numbered, findings)
     else:
         objects = [(place, _plain(item)) for place, item in objects_in(numbered, findings)]
-        placed = tasks_in(table_of(objects, findings), options, findings)
+        placed = _from_dicts(objects, options, findings)
     return Workload.of(without_done(placed) if options.skip_done else placed, findings)
+
+
+def _from_dicts(objects: list[Item], options: Options, findings: Findings) -> list[Placed]:
+    """A table has no columns for a task's flags, and takes a `summary` that is text as a title."""
+    flags: dict[str, dict[str, Any]] = {}
+    rows: list[Item] = []
+    for place, item in objects:
+        own = {key: item[key] for key in _FLAGS if isinstance(item.get(key), bool)}
+        flags[place] = {key: True for key in own if own[key]}
+        row = {key: value for key, value in item.items() if key not in own}
+        rows.append((place, row | {"duration": 0} if own.get("summary") else row))
+    placed = tasks_in(table_of(rows, findings), options, findings)
+    if not any(flags.values()):
+        return placed
+    return _checked([(place, evolve(task, **flags[place])) for place, task in placed], findings)
 
 
 def _plain(item: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -48,6 +66,7 @@ def _cell(value: Any) -> Any:
 def _checked(numbered: list[tuple[str, Any]], findings: Findings) -> list[Placed]:
     placed: list[Placed] = []
     spawned = {task.id for _, task in numbered if isinstance(task, Task) and task.spawned}
+    summaries = {task.id for _, task in numbered if isinstance(task, Task) and task.summary}
     for place, task in numbered:
         try:
             if not isinstance(task, Task):
@@ -62,6 +81,8 @@ def _checked(numbered: list[tuple[str, Any]], findings: Findings) -> list[Placed
                 raise Unreadable("its tokens must be a whole number up to a billion, or None")
             if len(after) != 1 if task.spawned else not spawned.isdisjoint(after):
                 raise Unreadable("a spawned task follows one task, and only spawned ones follow it")
+            if task.spawned and not summaries.isdisjoint([id, *after]):
+                raise Unreadable("a summary can neither spawn a task nor be spawned")
             seconds = checked_seconds(id, _cell(task.duration))
             placed.append(
                 (place, evolve(task, id=id, duration=seconds, after=after, tokens=tokens))

@@ -11,7 +11,7 @@ from .durations import UNITS
 # The roles that a user can give a column by name.
 ROLES = (
     *("id", "duration", "after", "before", "title", "description"),
-    *("skill", "priority", "tokens", "status", "ignore"),
+    *("skill", "priority", "tokens", "arrival", "status", "ignore"),
 )
 _TASK = r"(task|activity|act|job|issue|item|step|work item|work package|node|operation)"
 _ID = r"(id|code|key|no|nr|num|number|#|ref|identifier)"
@@ -55,6 +55,7 @@ _HEADINGS = {
     "skill": ("(required )?skill",),
     "priority": ("priority|prio",),
     "tokens": ("tokens",),
+    "arrival": (r"arrival( time)?( in)?( (" + "|".join(UNITS) + "))?",),
     "status": ("status|state",),
     "unit": ("(duration |time )?units?( of measure)?",),
     "outline": ("outline level", rf"wbs( {_ID})?|outline number"),

@@ -48,20 +48,24 @@ def grouped(
     if not summaries:
         return placed
     own = {task.id: task.after for _, task in placed}
+    arrivals = {task.id: task.arrival for _, task in placed if task.id in summaries}
     parts: dict[str, list[str]] = {}
     for id, whole in groups.items():
         parts.setdefault(whole, []).append(id)
     result = []
     for place, task in placed:
-        after = list(task.after)
+        after, arrival = list(task.after), task.arrival
         for whole in _wholes(task.id, groups):
+            arrival = max(arrival, arrivals.get(whole, 0))
             # A summary may list its own parts, and those need not wait for each other.
             inherited = own.get(whole, ()) if whole in summaries else ()
             after += [id for id in inherited if whole not in _wholes(id, groups)]
         if task.id in summaries:
             after += parts[task.id]
         after = list(dict.fromkeys(after))
-        result.append((place, evolve(task, after=after, summary=task.id in summaries)))
+        result.append(
+            (place, evolve(task, after=after, arrival=arrival, summary=task.id in summaries))
+        )
     first = next((task.id for _, task in result if task.summary), "")
     findings.note(
         f"a task that has parts, such as {shown(first)}, takes no time of its own and ends "
@@ -70,12 +74,22 @@ def grouped(
     return result
 
 
+def with_parts(ids: set[str], groups: Mapping[str, str]) -> set[str]:
+    return ids | {id for id in groups if ids and not ids.isdisjoint(_wholes(id, groups))}
+
+
 def without_done(placed: list[Placed]) -> list[Placed]:
-    done = {task.id for _, task in placed if task.done}
+    return without(placed, {task.id for _, task in placed if task.done})
+
+
+def without(placed: list[Placed], ids: set[str]) -> list[Placed]:
+    """Leaves out these tasks, and the links to them."""
+    if not ids:
+        return placed
     return [
-        (place, evolve(task, after=[id for id in task.after if id not in done]))
+        (place, evolve(task, after=[id for id in task.after if id not in ids]))
         for place, task in placed
-        if not task.done
+        if task.id not in ids
     ]
 
 

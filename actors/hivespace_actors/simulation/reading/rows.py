@@ -3,17 +3,18 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 from ..findings import Findings, shown
 from ..workload import Placed, Task
 from .durations import UNITS, Durations
-from .fields import Unreadable, is_done, priority_of, task_id, text_of, tokens_of
+from .fields import Unreadable, is_cancelled, is_done, priority_of, task_id, text_of, tokens_of
 from .headings import meaning_of
 from .layout import Layout
 from .links import links_in
 from .options import Options
-from .outline import grouped, groups_in, summaries_of
+from .outline import grouped, groups_in, summaries_of, with_parts, without
 from .table import Column, Table
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
@@ -46,8 +47,10 @@ def tasks_in(
     if groups is None:
         groups = groups_in(layout.column("outline"), layout.ids)
     summaries = summaries_of(groups, after)
-    seconds = _durations(table, layout, options, findings, summaries)
-    details = _details(table, layout, findings)
+    cancelled = _cancelled(layout, groups, findings)
+    seconds = _durations(table, layout, options, findings, summaries | cancelled)
+    details = _details(table, layout, options, findings)
+    _look_for_spills(table, layout, after, findings)
     _look_at_the_rest(table, layout, after, findings)
     placed = [
         (
@@ -57,7 +60,22 @@ def tasks_in(
         for row, id in layout.ids.items()
     ]
     _refuse_a_total(placed, findings)
-    return grouped(placed, groups, summaries, findings)
+    return without(grouped(placed, groups, summaries - cancelled, findings), cancelled)
+
+
+def _cancelled(layout: Layout, groups: dict[str, str], findings: Findings) -> set[str]:
+    """The tasks that nobody is to do. One that is only put off stays, since others may need it."""
+    cells = (layout.column("status") or Column("")).cells
+    statuses = {id: cells[row] for row, id in layout.ids.items() if row in cells}
+    ids = with_parts({id for id, status in statuses.items() if is_cancelled(status)}, groups)
+    if ids:
+        findings.note(f"cancelled tasks are left out; there are {len(ids):,}")
+    if put_off := [id for id, status in statuses.items() if text_of(status).lower() == "deferred"]:
+        findings.note(
+            f"deferred tasks, such as {shown(put_off[0])}, are read as tasks to do; there are "
+            f"{len(put_off):,}"
+        )
+    return ids
 
 
 def _links(table: Table, layout: Layout, options: Options, findings: Findings) -> After:
@@ -92,7 +110,7 @@ def _links(table: Table, layout: Layout, options: Options, findings: Findings) -
 
 
 def _durations(
-    table: Table, layout: Layout, options: Options, findings: Findings, summaries: set[str]
+    table: Table, layout: Layout, options: Options, findings: Findings, timeless: set[str]
 ) -> dict[int, float]:
     column = layout.duration or Column("")
     heading = meaning_of(column.heading)
@@ -101,7 +119,7 @@ def _durations(
     seconds: dict[int, float] = {}
     missing = []
     for row, id in layout.ids.items():
-        if id in summaries:
+        if id in timeless:
             continue
         if row in column.cells:
             unit = UNITS.get(str(units.get(row)).lower()) or options.unit or heading.unit
@@ -143,10 +161,13 @@ def _durations(
     return seconds
 
 
-def _details(table: Table, layout: Layout, findings: Findings) -> dict[int, dict[str, Any]]:
+def _details(
+    table: Table, layout: Layout, options: Options, findings: Findings
+) -> dict[int, dict[str, Any]]:
     """The fields that a task can do without. A cell that makes no sense stops nothing."""
     details: dict[int, dict[str, Any]] = {}
-    for role, (name, read) in _DETAILS.items():
+    readers = _DETAILS | {"arrival": ("arrival", _arrival_reader(table, layout, options))}
+    for role, (name, read) in readers.items():
         column, noted = layout.column(role), False
         for row, cell in column.cells.items() if column else ():
             try:
@@ -156,6 +177,36 @@ def _details(table: Table, layout: Layout, findings: Findings) -> dict[int, dict
                     findings.note(f"the {role} at {table.places[row]} is left out: {error}")
                 noted = True
     return details
+
+
+def _arrival_reader(table: Table, layout: Layout, options: Options) -> Callable[[object], float]:
+    column = layout.column("arrival") or Column("")
+    own, shared = (meaning_of(c.heading).unit for c in (column, layout.duration or column))
+    reader = Durations(column.cells.values(), table.separator, options.day_hours)
+
+    def read(cell: object) -> float:
+        try:
+            return reader.seconds("", cell, own or options.unit or shared)
+        except Unreadable:
+            raise Unreadable(f"{shown(cell)} is no time from the start, such as 90 s") from None
+
+    return read
+
+
+def _look_for_spills(table: Table, layout: Layout, after: After, findings: Findings) -> None:
+    """In CSV, a list of ids without quotation marks runs on into the next column."""
+    texts = [layout.column(role) for role in ("title", "description", "skill", "status")]
+    for links, column in pairwise(table.columns if table.header else ()):
+        if links not in layout.links or column not in texts:
+            continue
+        for row, id in layout.ids.items():
+            named = layout.names.get(str(column.cells.get(row, "")), id)
+            if row in links.cells and named != id and named not in after.get(id, ()):
+                findings.note(
+                    f"the column {shown(column.heading)} may hold task ids, as at "
+                    f"{table.places[row]}; put a list of ids in quotation marks"
+                )
+                break
 
 
 def _look_at_the_rest(table: Table, layout: Layout, after: After, findings: Findings) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..findings import Findings, shown
 from ..workload import within_limit
-from .fields import text_of
+from .fields import is_cancelled, text_of
 from .options import Options
 
 Item = tuple[str, Mapping[str, Any]]  # an object, after its place in the file
@@ -111,18 +111,19 @@ def from_task_master(items: list[Item], findings: Findings) -> Tracked:
             ]
             fields = {"priority": task.get("priority"), **_described(part)}
             fields |= {"id": own, "dependencies": [link for link in links if link != id]}
-            if task.get("status") in ("done", "cancelled"):
+            ended = task.get("status") == "done" or is_cancelled(task.get("status"))
+            if ended and not is_cancelled(part.get("status")):
                 fields["status"] = task["status"]
             tasks.append((f"{place}.subtasks[{number}]", fields))
             groups[own] = id
 
-    dropped = {_id(task.get("id")) for _, task in tasks if task.get("status") == "cancelled"}
+    dropped = {_id(task.get("id")) for _, task in tasks if is_cancelled(task.get("status"))}
     if dropped:
         findings.note(f"cancelled tasks are left out; there are {len(dropped):,}")
         tasks = [
             (place, {**task, "dependencies": _without(task.get("dependencies"), dropped)})
             for place, task in tasks
-            if task.get("status") != "cancelled"
+            if not is_cancelled(task.get("status"))
         ]
     kept = {id: whole for id, whole in groups.items() if id and id not in dropped}
     return within_limit(findings.source, tasks), kept
