@@ -33,6 +33,7 @@ def tasks_in(
     said = [str(one.message) for one in caught if one.category is UserWarning]
     # To come after a group is to come after its parts; what is done holds nothing up.
     stands_for: dict[str, list[str]] = {}
+    by_id = {one.id: one for one in read}
     ranked = []
     for one in read:
         after = list(dict.fromkeys(name for parent in one.after for name in stands_for[parent]))
@@ -41,10 +42,13 @@ def tasks_in(
             continue
         subject = f"{one.id}: {one.title}" if one.title not in ("", one.id) else one.id
         stands_for[one.id] = [subject]
+        detail, seen, part = [one.description], {one.id}, one
+        while part.part_of in by_id and part.part_of not in seen:
+            seen.add((part := by_id[part.part_of]).id)
+            detail.append(f"This is part of {part.id}: {part.title}\n{part.description}".strip())
+        told = "\n\n".join(filter(None, detail))
         # A file's column of owners is no obstacle to a team that has no skills.
-        ranked.append(
-            (one.priority, Task(subject, after, one.skill * bool(skills), one.description))
-        )
+        ranked.append((one.priority, Task(subject, after, one.skill * bool(skills), told)))
     ranked.sort(key=lambda pair: -pair[0])
     notes = [note for note in said if not _ABOUT_TIME.search(note.removeprefix(str(path)))]
     return [task for _, task in ranked], notes

@@ -41,6 +41,7 @@ class Task:
         spawned: Whether the team learns of it only when the first task in `after` finishes.
         summary: Whether it only groups other tasks, as an epic does. It then follows them and
             takes no time and no worker, and results do not count it.
+        part_of: The id of the task, such as an epic, that its file lists it under.
         done: Whether its file marks it as finished.
     """
 
@@ -55,6 +56,7 @@ class Task:
     arrival: float = field(default=0.0, kw_only=True)
     spawned: bool = field(default=False, kw_only=True)
     summary: bool = field(default=False, kw_only=True)
+    part_of: str = field(default="", kw_only=True, eq=False, repr=False)
     done: bool = field(default=False, kw_only=True)
 
 

@@ -112,7 +112,8 @@ def test_beads_without_what_is_closed_and_with_an_epic_standing_for_its_parts(tm
     ]
     (tmp_path / "issues.jsonl").write_text("\n".join(map(json.dumps, issues)))
     tasks, (remark,) = tasks_in(tmp_path / "issues.jsonl")
-    assert tasks == [Task("b-3: Lex", detail="How."), Task("b-4: Parse", "b-3: Lex")]
+    detail = "How.\n\nThis is part of b-2: B-2"
+    assert tasks == [Task("b-3: Lex", detail=detail), Task("b-4: Parse", "b-3: Lex")]
     assert "'gone'" in remark
 
 

@@ -63,9 +63,8 @@ def grouped(
         if task.id in summaries:
             after += parts[task.id]
         after = list(dict.fromkeys(after))
-        result.append(
-            (place, evolve(task, after=after, arrival=arrival, summary=task.id in summaries))
-        )
+        task = evolve(task, after=after, arrival=arrival, part_of=groups.get(task.id, ""))
+        result.append((place, evolve(task, summary=task.id in summaries)))
     first = next((task.id for _, task in result if task.summary), "")
     findings.note(
         f"a task that has parts, such as {shown(first)}, takes no time of its own and ends "
