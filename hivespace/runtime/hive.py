@@ -163,9 +163,12 @@ class Hive(View, Operable, Askable):
         its results are kept.
         """
         self._check_thread()
-        span, unstarted = micros(grace, "grace"), self._runner.recall()
-        with anyio.CancelScope(shield=True):  # what was recalled must reach the session
-            await self._call(lambda: self._session.stop(span, unstarted))
+        span = micros(grace, "grace")
+        with anyio.CancelScope(shield=True):  # what was held back must reach the session
+            with self._runner.holding() as unstarted:  # a pass under way may still hand out work
+                await self._call(lambda: self._session.stop(span))
+            if unstarted and not self._left:
+                await self._call(lambda: self._session.take_back(unstarted))
         if not self._running and self._session.is_stopping:
             await self.run()  # work may be left from a run that ended on its budget
         while self._running and self._session.is_stopping:

@@ -128,9 +128,12 @@ class Session(Writer):
         self.flush()  # its earlier turns are read back from the store
         opening.add(self.store, self.machine, actor, self.options)
 
-    def stop(self, grace: int, unstarted: Iterable[Job]) -> None:
-        """Have the run end gracefully. `unstarted` is work that the host gives back."""
+    def stop(self, grace: int) -> None:
+        """Have the run end gracefully."""
         self._stop_within(grace, "interrupted", "it was asked to stop")
+
+    def take_back(self, unstarted: Iterable[Job]) -> None:
+        """Keep, for the next run, work that was handed out and that the host did not begin."""
         for job in unstarted:
             if self._working.pop(job.wait, None):
                 self.machine.output.jobs[job.wait] = job

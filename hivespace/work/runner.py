@@ -1,9 +1,10 @@
 """Where `work` runs on the real clock: on the event loop if it is async, else at a backend."""
 
+import contextlib
 import inspect
 import math
 from collections import Counter, deque
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from typing import Any
 
 import anyio
@@ -41,6 +42,7 @@ class WorkRunner:
         self._loop = _Loop()
         self._leads = leads
         self._halted = False
+        self._holds = 0
         self._deliver = deliver
         self._host = host
         self._queued: dict[PendingWait, Job] = {}  # not yet begun
@@ -55,8 +57,9 @@ class WorkRunner:
         if not self._halted:
             self._scopes[job.wait] = None
             self._queued[job.wait] = job
-            self._in_order.append(job)
-            self.spawn(self._run, "work")
+            if not self._holds:
+                self._in_order.append(job)
+                self.spawn(self._run, "work")
 
     def spawn(self, task: Callable[[], Coroutine[Any, Any, None]], name: str = "task") -> None:
         """Start a task in the hive's group. A callback of the event loop cannot do so itself."""
@@ -80,8 +83,18 @@ class WorkRunner:
     def is_busy(self) -> bool:
         return bool(self._scopes)
 
-    def recall(self) -> list[Job]:
-        """Give back the work that has not begun."""
+    @contextlib.contextmanager
+    def holding(self) -> Iterator[list[Job]]:
+        """No work begins in the block. After it, the list has all that was waiting or has come."""
+        jobs = self._recall()
+        self._holds += 1
+        try:
+            yield jobs
+        finally:
+            self._holds -= 1
+            jobs += self._recall()
+
+    def _recall(self) -> list[Job]:
         jobs = list(self._queued.values())
         for job in jobs:
             self.stop(job.wait)

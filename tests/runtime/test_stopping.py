@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import textwrap
+import threading
 
 import anyio
 import pytest
@@ -31,15 +32,41 @@ async def test_a_graceful_stop_keeps_what_was_running_and_starts_nothing(tmp_pat
                 while len(began) < 2:
                     await anyio.sleep(0.001)
                 tasks.start_soon(hive.stop)
-                await anyio.sleep(0.05)
+                await anyio.wait_all_tasks_blocked()
+                await hive.pause("worker")  # it is answered after the stop has been taken
                 release.set()
 
             tasks.start_soon(stop)
             outcome = await hive.run()
         assert (outcome.reason, [name[1] for name in began]) == ("interrupted", ["1", "1"])
     async with open_hive(team, tmp_path / "j.db") as hive:
+        await hive.unpause("worker")
         assert (await hive.run()).ok
     assert sorted(began) == [name + half for name in "abcd" for half in "12"]
+
+
+@pytest.mark.anyio
+async def test_the_work_of_a_turn_that_a_stop_overtakes_is_left_for_the_next_run():
+    team, began, in_turn, asked = Team(), [], threading.Event(), threading.Event()
+
+    async def call():
+        began.append(True)
+
+    @team.actor(start=True)
+    async def worker(turn):
+        in_turn.set()
+        asked.wait(60)
+        await turn.work(call)
+
+    async with open_hive(team) as hive:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(hive.run)
+            await anyio.to_thread.run_sync(in_turn.wait, 60)
+            tasks.start_soon(hive.stop)
+            await anyio.wait_all_tasks_blocked()
+            asked.set()
+        assert not began
+        assert (await hive.run()).ok and began == [True]
 
 
 @pytest.mark.anyio
