@@ -157,6 +157,8 @@ def test_ctrl_c_stops_cleanly_and_leaves_a_valid_journal(tmp_path, how):
     command = [script, path, backend, mode]
     if mode == "cli":
         command = ["-m", "hivespace", "run", script, "-q", "-j", path, "--backend", backend]
+    elif mode == "simulated":  # with no loop, it can land between making a coroutine and its start
+        command = ["-W", "ignore:coroutine 'nap' was never awaited", *command]
     process = subprocess.Popen(
         [sys.executable, *command],
         stdout=subprocess.PIPE,
