@@ -10,8 +10,9 @@ from typing import Any
 from hivespace.values.atoms import CLOCKS, beyond_iso
 from hivespace.values.canonical import encode
 from hivespace.values.classes import field_names, is_frozen_class, parts
-from hivespace.values.context import Unfit, shown
+from hivespace.values.context import Context, Unfit, shown
 from hivespace.values.limits import SCALARS
+from hivespace.values.strays import may_drop
 
 
 def identical(given: Any, back: Any, unset: bool = True) -> bool:
@@ -88,20 +89,24 @@ def respelled(data: Any, value: Any) -> bool:
         return False
 
 
-def check_kept(stored: Any, again: Any, strict: bool, path: str = "") -> None:
-    """Refuse unless `again`, the data of what was read, still says all that `stored` did."""
+def check_kept(stored: Any, again: Any, lenient: Context | None = None, path: str = "") -> None:
+    """Refuse unless `again`, the data of what was read, still says all that `stored` did.
+
+    `lenient` is a reader that is not strict, whose allowances are made.
+    """
     if stored == again:
         return
     if type(stored) is dict and type(again) is dict:
+        lost = [key for key in stored if key not in again]
+        if lost and not (lenient and may_drop(lost, again.keys() - stored.keys(), lenient)):
+            raise Unfit(f"the stored field {f'{path}.{lost[0]}'.lstrip('.')!r} would be lost")
         for key, item in stored.items():
             if key in again:
-                check_kept(item, again[key], strict, f"{path}.{key}" if path else key)
-            elif strict or again.keys() - stored.keys():
-                raise Unfit(f"the stored field {f'{path}.{key}'.lstrip('.')!r} would be lost")
+                check_kept(item, again[key], lenient, f"{path}.{key}" if path else key)
     elif type(stored) is list and type(again) is list and len(stored) == len(again):
         if sorted(map(encode, stored)) != sorted(map(encode, again)):  # a set has no order
             for pair in zip(stored, again, strict=True):
-                check_kept(*pair, strict, path)
-    elif strict or not respelled(stored, again):
+                check_kept(*pair, lenient, path)
+    elif not (lenient and respelled(stored, again)):
         where = f" of {path!r}" if path else ""
         raise Unfit(f"the stored {shown(stored)}{where} would read as {shown(again)}")

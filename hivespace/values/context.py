@@ -77,6 +77,8 @@ class Codec(Protocol):
 class Context(abc.ABC):
     strict = False
     """Reading refuses even what loses nothing that today's class asks for, such as "5" for 5."""
+    sent = False
+    """The data has come from a sender just now, and not from the journal."""
     lacking = False
     """Reading met a kind whose class is not known."""
     owner: type | None = None

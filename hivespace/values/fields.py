@@ -326,7 +326,7 @@ class Other(Field):
             return super().read(data, context)
         try:
             value = self._convert(1, in_order(data, context.orders))
-            check_kept(data, decode(encode(self._convert(0, value))), strict=True)
+            check_kept(data, decode(encode(self._convert(0, value))))
             return value
         except Exception as error:
             failure = error
@@ -343,7 +343,7 @@ class Other(Field):
         if isinstance(failure, Unfit):
             if context.strict:
                 raise failure
-            check_kept(data, decode(encode(self._convert(0, value))), strict=False)
+            check_kept(data, decode(encode(self._convert(0, value))), context)
             return value
         return super().read(data, context)
 

@@ -173,6 +173,7 @@ class Kinds(Registry):
             except Unusual:
                 pass
         tagger = Tagger(self)
+        tagger.sent = sent
         try:
             value = tagger.value_of(kind, data)
         except Unfit as unfit:

@@ -149,12 +149,13 @@ class Model:
         if self._reshapes:
             return value
         if type(data) is dict and not self._open and data.keys() != self._keys.keys():
-            absent = self._infos.keys() - value.model_fields_set
+            unset = self._infos.keys() - value.model_fields_set
+            absent = {key for name in unset for key in self._aliases(name)}
             check_names(self._cls, data.keys() - self._accepted, absent, (), context)
             data = {key: item for key, item in data.items() if key in self._keys}
         if context.strict:
             try:
-                check_kept(data, decode(encode(dump(value, sets=False))), strict=True)
+                check_kept(data, decode(encode(dump(value, sets=False))))
             except Unfit as unfit:
                 raise unfit.at(self._cls) from None
         return value

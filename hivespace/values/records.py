@@ -11,6 +11,7 @@ from hivespace.values.context import MEMBER, SET, TAG, Context, Unfit, mark_of, 
 from hivespace.values.declarations import ABSENT, declared_fields, only_stores, type_arguments
 from hivespace.values.fields import ANYTHING, RETYPE, Field, field_for, with_cattrs
 from hivespace.values.secret import check_holds_no_secret, tag_attribute
+from hivespace.values.strays import may_drop
 
 
 class Record:
@@ -137,10 +138,7 @@ class Member:
 def check_names(
     cls: type, unknown: Collection[str], absent: Collection[str], required: Any, context: Context
 ) -> None:
-    """Refuse data that lacks a field, or has one too many.
-
-    A reader may pass over a field that was removed. Beside an absent one, it looks renamed.
-    """
+    """Refuse data that lacks a field, or has one too many."""
     missing = [name for name in required if name in absent]
     lost = ", ".join(map(repr, sorted(unknown)))
     if missing:
@@ -148,7 +146,7 @@ def check_names(
         raise Unfit(f"the stored data has no value{also}, and there is no default").at(
             cls, missing[0]
         )
-    if unknown and (absent or context.strict):
+    if not may_drop(unknown, absent, context):
         raise Unfit(f"the stored field {lost} would be lost, as the class lacks it").at(cls)
 
 

@@ -89,16 +89,16 @@ def test_what_loses_nothing_is_taken(served):
 
 
 @pytest.mark.parametrize(
-    ("kind", "data"),
+    ("kind", "data", "slip"),
     [
-        ("Item", {"itemId": 1, "discount": 50}),
-        ("Box", {"sizes": [{"id": 1}, {"id": 2, "discount": 50}]}),
+        ("Item", {"itemId": 1, "is_gift": True}, "is_gift"),
+        ("Box", {"sizes": [{"id": 1}, {"id": 2, "maed": 50}]}, "maed"),
     ],
 )
-def test_a_field_that_may_be_misspelt_is_refused_in_words_for_its_sender(served, kind, data):
+def test_a_field_that_looks_misspelt_is_refused_in_words_for_its_sender(served, kind, data, slip):
     by_console = served.act("owner", "queue", verb="post", kind=kind, data=data).json()
     for refusal in (heard(served, kind, data), by_console.get("error", "")):
-        assert "'discount' would be lost" in refusal
+        assert f"{slip!r} would be lost" in refusal
         assert "Upgrade" not in refusal and "stored" not in refusal
 
 
