@@ -12,6 +12,8 @@ _SETTINGS = {"title", "extra_fields_behavior", "validate_by_name", "validate_by_
 
 def is_inert(schema: dict[str, Any]) -> bool:
     """Whether pydantic can only copy fields of the right types. What is not known here may not."""
+    if schema["type"] not in _TYPES:  # its parts may have another shape, as a tuple's do
+        return False
     for key, part in schema.items():
         if key in _PARTS:
             harmless = is_inert(part)
@@ -25,7 +27,7 @@ def is_inert(schema: dict[str, Any]) -> bool:
             harmless = key in _KEYS or (key in _SWITCHES and not part)
         if not harmless:
             return False
-    return schema["type"] in _TYPES
+    return True
 
 
 def holds_a_model(schema: dict[str, Any]) -> bool:
