@@ -1,6 +1,6 @@
 """hivespace: a runtime for agent teams, with one board, one scheduler and one journal.
 
-The package is built in floors, and each imports only from those below it:
+The package is built in layers, and each imports only from those below it:
 
     cli                     the commands, written on the public API
     testing, report         exploration; the page that shows a run
