@@ -5,6 +5,7 @@ told about, and those that they hold; any other kind reads as `Raw`.
 """
 
 import collections
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -12,7 +13,7 @@ from hivespace.errors import BadInput
 from hivespace.values.approval import PROPOSAL, Proposal
 from hivespace.values.canonical import encode, quote
 from hivespace.values.classes import is_model, is_value_class, name_of
-from hivespace.values.compare import identical, is_frozen
+from hivespace.values.compare import equal, identical, is_frozen
 from hivespace.values.context import TAG as TAG
 from hivespace.values.context import Raw as Raw
 from hivespace.values.context import Unfit
@@ -22,6 +23,7 @@ from hivespace.values.nearby import reached_from
 from hivespace.values.plain import data_of_raw, raw_from, unmarked
 from hivespace.values.quick_tags import tag_quickly
 from hivespace.values.registry import Registry, not_a_value
+from hivespace.values.secret import check_holds_no_secret
 from hivespace.values.shortcuts import Unusual, shortcut_of
 from hivespace.values.tags import Tagger, warn_unnamed
 from hivespace.values.upgrade import Types
@@ -131,7 +133,7 @@ class Kinds(Registry):
             return Packed(self, kind, data, len(encode(data)))
         tagger = Tagger(self)
         tagger.by_handler = by_handler
-        data, size = _written(value, tagger.data_of)
+        data, size = self._written(value, tagger.data_of, kind)
         if not current:
             self.unpack(kind, data)  # its class has been defined again since it was made
         return Packed(self, kind, data, size)
@@ -192,7 +194,7 @@ class Kinds(Registry):
             pass
         if self.format == 1:
             return Format1(self).tag(value)
-        return _written(value, Tagger(self).tag)[0]
+        return self._written(value, Tagger(self).tag, None)[0]
 
     def describe(self, value: Any) -> Any:
         """The data by which an argument of work is hashed. It learns no class.
@@ -245,6 +247,48 @@ class Kinds(Registry):
                 self.meet(found)
             elif known is not found and not held:
                 warn_unnamed(kind, f"{getattr(fn, '__qualname__', type(fn).__name__)} returned")
+
+    # The long way, for both
+
+    def _written(
+        self, value: Any, write: Callable[[Any], Any], kind: str | None
+    ) -> tuple[Any, int]:
+        """The data and its size. `kind` is an entry's, and None is for tagged data."""
+        check_shape(value)
+        try:
+            data = write(value)
+            size = len(encode(data))
+        except Warning:
+            raise
+        except Exception as error:
+            data = self._plainer(value, kind, error)
+            size = len(encode(data))
+        check_size(size)
+        return data, size
+
+    def _plainer(self, value: Any, kind: str | None, inexact: Exception) -> Any:
+        """Format 1's data, for a value that would come back equal but not exactly.
+
+        The first release took such values, so they bring a warning and not a refusal.
+        """
+        reader = Tagger(self)
+        reader.strict = True  # as when the journal is next opened
+        try:
+            check_holds_no_secret(value)
+            data = Format1(self).tag(value) if kind is None else Format1(self).data(kind, value)
+            same = equal(value, reader.untag(data) if kind is None else reader.value_of(kind, data))
+        except Exception:
+            same = False
+        if not same:
+            refusal = _why_not(value, inexact)
+            raise refusal from refusal.__cause__
+        warnings.warn(
+            f"a {name_of(type(value))} comes back as a plainer value that equals it, since "
+            f"{_advice(inexact)}",
+            RuntimeWarning,
+            stacklevel=1,
+        )
+        return data
 
     # Classes that change
 
@@ -312,22 +356,21 @@ def _is_own_data(value: Any) -> bool:
     return value is None or cls is bool or ((cls is int or cls is float) and -1e24 < value < 1e24)
 
 
-def _written(value: Any, write: Callable[[Any], Any]) -> tuple[Any, int]:
-    check_shape(value)
-    try:
-        data = write(value)
-        size = len(encode(data))
-    except (BadInput, Warning):
-        raise
-    except Unfit as unfit:
-        remedy = unfit.remedy and f". {unfit.remedy}"
-        raise BadInput(
-            f"this {name_of(type(value))} cannot be stored: {unfit}{remedy}"
-        ) from unfit.__cause__
-    except Exception as error:
-        raise BadInput(f"this {name_of(type(value))} cannot be stored as JSON: {error}") from error
-    check_size(size)
-    return data, size
+def _why_not(value: Any, error: Exception) -> BadInput:
+    if isinstance(error, BadInput):
+        return error
+    name = name_of(type(value))
+    if isinstance(error, Unfit):
+        refusal = BadInput(f"this {name} cannot be stored: {_advice(error)}")
+        refusal.__cause__ = error.__cause__
+    else:
+        refusal = BadInput(f"this {name} cannot be stored as JSON: {error}")
+        refusal.__cause__ = error
+    return refusal
+
+
+def _advice(error: Exception) -> str:
+    return f"{error}. {error.remedy}" if isinstance(error, Unfit) and error.remedy else str(error)
 
 
 def _sentence(unfit: Unfit, kind: str) -> str:

@@ -1,9 +1,17 @@
 """Values that the first release took, and that must not become refusals."""
 
+import collections
+import dataclasses
+import datetime
+import time
+import typing
+
+import numpy
 import pydantic
 import pytest
 
-from hivespace import Team, read_journal
+from hivespace import BadInput, Team, read_journal
+from tests.values.trips import returned
 
 
 class Span(pydantic.BaseModel):
@@ -27,3 +35,82 @@ def test_a_model_may_have_a_tuple_in_a_field(hint, held, tmp_path):
     Team().run(model(held=held), journal=tmp_path / "a.db", simulate=True)
     with read_journal(tmp_path / "a.db", types=[model]) as history:
         assert history.board.observe(model)[0].value == model(held=held)
+
+
+class Seasonal(datetime.tzinfo):
+    """A zone that has rules and no name, as dateutil's have."""
+
+    def utcoffset(self, moment):
+        return moment and datetime.timedelta(hours=2 if 3 < moment.month < 11 else 1)
+
+    def dst(self, moment):
+        return None
+
+
+class Dotted(dict):
+    __getattr__ = dict.__getitem__
+
+
+class Groups(collections.defaultdict):
+    def __init__(self):
+        super().__init__(list, a=[1])
+
+
+def tally():
+    counts = collections.defaultdict(lambda: collections.defaultdict(int))
+    counts["z"]["b"] += 1
+    counts["a"]["b"] += 2
+    return counts
+
+
+JANUARY = datetime.datetime(2027, 1, 1, tzinfo=Seasonal())
+
+
+@pytest.mark.parametrize(
+    ("value", "plainer"),
+    [
+        (tally(), dict),
+        (Groups(), dict),
+        (Dotted(a=1), dict),
+        (JANUARY, datetime.datetime),
+        (numpy.bytes_(b"a"), bytes),
+    ],
+    ids=lambda thing: type(thing).__name__,
+)
+def test_a_result_that_cannot_come_back_exactly_comes_back_equal(value, plainer, path):
+    with pytest.warns(RuntimeWarning, match="comes back as a plainer value that equals it"):
+        got = returned(lambda: value, path)
+    assert [(type(one), one) for one in got] == [(plainer, value)] * 2
+
+
+@pytest.mark.parametrize(
+    ("hint", "held"),
+    [
+        (typing.Any, tally()),
+        (collections.defaultdict[str, int], collections.defaultdict(lambda: 0, a=1)),
+        (dict[str, int], Dotted(a=1)),
+        (datetime.datetime, JANUARY),
+        (tuple[int, ...], time.gmtime(0)),
+    ],
+    ids=lambda thing: type(thing).__name__,
+)
+def test_a_task_that_cannot_come_back_exactly_is_done_after_a_restart(hint, held, path):
+    task, done = dataclasses.make_dataclass("Task", [("held", hint)]), []
+    with pytest.warns(RuntimeWarning, match="Task comes back as a plainer value.*Task.held.*Use"):
+        Team().run(task(held), journal=path, simulate=True)
+    team = Team()
+    team.add(lambda turn, entry: done.append(entry.value), name="worker", claims=task)
+    assert team.run(journal=path).ok
+    assert done == [task(held)]
+
+
+def test_a_secret_is_refused_beside_what_would_come_back_plainer():
+    class Login(pydantic.BaseModel):
+        password: pydantic.SecretStr
+
+        @pydantic.field_serializer("password")
+        def reveal(self, password):
+            return password.get_secret_value()
+
+    with pytest.raises(BadInput):
+        Team().run((tally(), Login(password="sesame")), simulate=True)
