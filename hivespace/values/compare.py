@@ -1,11 +1,14 @@
 """Whether a value came back as it went in, and whether data survived being read."""
 
 import collections
+import contextlib
 import datetime
 import enum
 import itertools
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 from hivespace.values.atoms import CLOCKS, beyond_iso
 from hivespace.values.canonical import encode
@@ -79,7 +82,13 @@ def is_frozen(value: Any) -> bool:
 
 
 def respelled(data: Any, value: Any) -> bool:
-    """Whether one is a number and the other is that number as text, like 5 and "5"."""
+    """Whether both spell one thing, like 5 and "5", or "./out/" and "out"."""
+    if type(data) is str and type(value) is str:
+        for parse in (Path, datetime.datetime.fromisoformat, UUID, Decimal):
+            with contextlib.suppress(ValueError, ArithmeticError):
+                if parse(data) == parse(value):
+                    return True
+        return False
     text, number = (data, value) if type(data) is str else (value, data)
     if type(text) is not str or type(number) not in (int, float):
         return False

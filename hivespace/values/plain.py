@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from hivespace.values.canonical import decode, encode
-from hivespace.values.context import EXACT, MEMBER, NOTES, ORDERED, TAG, Raw, mark_of
+from hivespace.values.context import BUILT, EXACT, MEMBER, NOTES, ORDER, ORDERED, TAG, Raw, mark_of
 from hivespace.values.limits import SCALARS
 
 _MAPPINGS = ("dict", "ordereddict", "counter", "defaultdict", "mappingproxy")
@@ -36,7 +36,22 @@ def unmarked(data: Any) -> Any:
         return untagged(data["data"])
     if mark == ORDERED:
         return unmarked(data["data"])
-    return {k: v if type(v) in SCALARS else unmarked(v) for k, v in data.items() if k not in NOTES}
+    return {
+        key: item if type(item) in SCALARS else unmarked(item)
+        for key, item in data.items()
+        if key not in NOTES or not _is_note(key, data)
+    }
+
+
+def _is_note(key: str, data: dict[str, Any]) -> bool:
+    """A user's dict may have such a key too, as MongoDB's updates have `$set` and `$unset`."""
+    item = data[key]
+    if key == BUILT:
+        return item is True
+    if key == ORDER:
+        return type(item) is list and {list} == set(map(type, item))
+    beside_fields = data.get(BUILT) is True or any(not name.startswith("$") for name in data)
+    return type(item) is dict and beside_fields
 
 
 def raw_from(kind: str, data: Any) -> Raw:

@@ -5,13 +5,16 @@ import dataclasses
 import datetime
 import time
 import typing
+import uuid
+from decimal import Decimal
+from pathlib import Path
 
 import numpy
 import pydantic
 import pytest
 
-from hivespace import BadInput, Team, read_journal
-from tests.values.trips import returned
+from hivespace import BadInput, Raw, Team, read_journal
+from tests.values.trips import returned, stored
 
 
 class Span(pydantic.BaseModel):
@@ -114,3 +117,60 @@ def test_a_secret_is_refused_beside_what_would_come_back_plainer():
 
     with pytest.raises(BadInput):
         Team().run((tally(), Login(password="sesame")), simulate=True)
+
+
+@dataclasses.dataclass
+class Parcel:
+    due: datetime.datetime
+    id: uuid.UUID
+    price: Decimal
+
+
+class Log(typing.TypedDict):
+    at: datetime.datetime
+
+
+NOON = datetime.datetime(2027, 1, 1, 12, tzinfo=datetime.UTC)
+
+
+def sent(hint, data):
+    task = dataclasses.make_dataclass("Task", [("held", hint)])
+    outcome = Team(types=[task, Parcel]).run(Raw("Task", {"held": data}), simulate=True)
+    return outcome.board.observe(task)[0].value.held
+
+
+@pytest.mark.parametrize(
+    ("hint", "data", "held"),
+    [
+        (Path, "./out/", Path("out")),
+        (list[Path], ["a//b"], [Path("a/b")]),
+        (Log, {"at": "2027-01-01T12:00:00Z"}, {"at": NOON}),
+        (
+            Parcel | Span,
+            {"due": "2027-01-01 12:00Z", "id": "0" * 31 + "A", "price": "+1.50"},
+            Parcel(NOON, uuid.UUID(int=10), Decimal("1.50")),
+        ),
+    ],
+    ids=["path", "paths", "typed dict", "union"],
+)
+def test_sent_data_may_spell_a_path_a_time_or_an_id_another_way(hint, data, held):
+    assert sent(hint, data) == held
+
+
+def test_sent_text_that_would_read_as_something_else_is_still_refused():
+    with pytest.raises(BadInput, match="would read as"):
+        sent(bytes, "a")
+
+
+UPDATES = [
+    {"$set": {"paid": True}, "$unset": {"due": ""}},
+    {"$unset": {"due": True}},
+    {"$order": "name", "$built": 1999, "limit": 5},
+]
+
+
+@pytest.mark.parametrize("update", UPDATES, ids=str)
+def test_keys_that_are_only_named_like_marks_reach_a_reader_without_the_class(update, tmp_path):
+    query = dataclasses.make_dataclass("Query", [("update", dict)])
+    assert stored(query(update), tmp_path / "a.db") == {"update": update}
+    assert stored(Raw("Update", update), tmp_path / "b.db") == update
