@@ -80,8 +80,10 @@ def state_of(ledger: Ledger, marker: Marker, writer: Presence | None) -> HiveSta
     reason, ending = marker.ending(ledger)
     busy = activity(ledger, marker.settled)
 
-    def state(name: StateName, detail: str) -> HiveState:
+    def state(name: StateName, detail: str, from_outcome: bool = False) -> HiveState:
         awaited = (*approvers, *paused, *members)
+        # A service's run never ends, so this may be all that ever tells of its failures.
+        detail += "" if from_outcome else _losses(ledger)
         return HiveState(name, detail, tuple(approvals), awaited, due, attended, reason)
 
     if writer is not None and not attended:
@@ -89,30 +91,32 @@ def state_of(ledger: Ledger, marker: Marker, writer: Presence | None) -> HiveSta
         left += f"; entry {listing(map(str, approvals), 8)} waits for approval" * bool(approvals)
         return state("dead", f"its process was killed or has gone silent, {left}")
     if reason in ("budget", "suspended") or (busy and reason in ("until", "interrupted")):
-        return state("stopped", ending)
+        return state("stopped", ending, from_outcome=True)
     if busy and reason not in RESTS:
         return state("working", busy) if attended else state("stopped", f"it was left with {busy}")
-    parked = len(ledger.turns.parked)
-    for_code = f"for code that fits {count(parked, 'parked activation')}"
+    needs = []
+    if parked := len(ledger.turns.parked):
+        needs.append(f"for code that fits {count(parked, 'parked activation')}")
     if approvals:
         whom = listing(["a person" if name == "anybody" else name for name in approvers], 8)
-        for_person = f"for {whom} to approve entry {listing(map(str, approvals), 8)}"
-        return state("waiting", f"{for_code}, and {for_person}" if parked else for_person)
+        needs.append(f"for {whom} to approve entry {listing(map(str, approvals), 8)}")
     if paused:
-        return state("waiting", f"for somebody to unpause {listing(paused, 8)}")
-    if parked:
-        return state("waiting", for_code)
-    if members:
-        return state("waiting", f"for a member in another process: {listing(members, 8)}")
+        needs.append(f"for somebody to unpause {listing(paused, 8)}")
+    if members and not needs:  # else what is in flight may well be waiting for those
+        needs.append(f"for a member in another process: {listing(members, 8)}")
     if reasons := outages(ledger):
-        return state("waiting", f"to try again: {listing(reasons, 3)}")
+        needs.append(f"to try again: {listing(reasons, 3)}")
+    if needs:
+        return state("waiting", ", and ".join(needs))
     if reason == "stuck":
-        return state("stopped", f"stuck: {ending}")
+        return state("stopped", f"stuck: {ending}", from_outcome=True)
     if due is None and (stranded := _stranded(ledger)):
         return state("stopped", f"stuck: nothing can move {count(stranded, 'entry')}")
     if due is not None:
         return state("at rest", "nothing is to be done until a timer is due")
-    return state("at rest", ending if reason in RESTS else _calm(ledger))
+    if reason in RESTS:
+        return state("at rest", ending, from_outcome=True)
+    return state("at rest", "nothing is left to do")
 
 
 def activity(ledger: Ledger, settled: int) -> str:
@@ -164,6 +168,7 @@ def _stranded(ledger: Ledger) -> int:
     return len({*chain(wanted, *others)} - ledger.claims.held.keys())
 
 
-def _calm(ledger: Ledger) -> str:
-    failed = ledger.board.failed
-    return "nothing is left to do" + f"; {count(failed, 'entry')} failed for good" * bool(failed)
+def _losses(ledger: Ledger) -> str:
+    failed, abandoned = ledger.board.failed, ledger.turns.abandoned
+    text = f"; {count(failed, 'entry')} failed for good" * bool(failed)
+    return text + f"; {count(abandoned, 'activation')} given up" * bool(abandoned)

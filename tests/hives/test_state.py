@@ -219,3 +219,35 @@ def test_a_parked_activation_is_named_before_its_approval(tmp_path):
     assert state(tmp_path / "j.db").detail == (
         "for code that fits 1 parked activation, and for a person to approve entry 1"
     )
+
+
+@pytest.mark.anyio
+async def test_a_service_that_waits_tells_of_all_that_needs_a_person(tmp_path):
+    team, path = Team(), tmp_path / "a.db"
+    team.add(lambda turn, task: turn.fail(task, "no"), name="clerk", claims=str)
+    team.add(lambda turn, task: None, name="mailer", claims=("mail",))
+    team.add(lambda turn, task: 1 / 0, name="eye", observes=("mail",), max_attempts=1)
+    team.add(lambda turn: None, name="nightly", every=86_400)
+
+    @team.actor(claims=("refund",))
+    async def payer(turn, task):
+        await turn.approve("pay")
+
+    async def comes_to(detail):
+        await until(lambda: str(state(path)) == detail)
+
+    async with open_hive(team, path) as hive, anyio.create_task_group() as tasks:
+        tasks.start_soon(lambda: hive.run(stay=["idle", "waiting"]))
+        await hive.post("task")
+        await comes_to(
+            "at rest: nothing is to be done until a timer is due; 1 entry failed for good"
+        )
+        await hive.post(("refund",))
+        await until(hive.approvals)
+        await hive.pause("mailer")
+        await hive.post(("mail",))
+        await comes_to(
+            "waiting: for a person to approve entry 3, and for somebody to unpause mailer; "
+            "1 entry failed for good; 1 activation given up"
+        )
+        tasks.cancel_scope.cancel()
