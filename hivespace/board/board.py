@@ -232,6 +232,23 @@ class Board:
                 self._doom_if_hopeless(seq)
                 self._meet(seq)
 
+    def write_off(self, seq: int, reason: str) -> list[int]:
+        """Cancel a failed entry, and the dependants that failed with it, which are returned."""
+        self._cancel_failed(seq, reason)
+        self.doomed.pop(seq, None)  # it must not come back with an entry that it comes after
+        reached = [seq]
+        for earlier in reached:
+            for later in self.dependants.get(earlier, ()):
+                if later in self.doomed and self.states[later] == FAILED:
+                    self._cancel_failed(later, sentence(["comes_after_cancelled", earlier]))
+                    reached.append(later)
+        return sorted(reached[1:])
+
+    def _cancel_failed(self, seq: int, reason: str) -> None:
+        self.move(seq, "cancel")
+        self.reasons[seq], self.cancelled[seq] = reason, None
+        self.failed -= 1
+
     def excuse(self, seq: int) -> None:
         """A failed entry no longer counts as a failure, though it keeps its reason."""
         self.move(seq, "excuse")

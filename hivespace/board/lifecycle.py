@@ -26,8 +26,9 @@ TRANSITIONS: dict[str, dict[int, int]] = {
     "reject": {OPEN: FAILED, BLOCKED: FAILED},
     # A referral's question that was refused, or whose asker no longer waits.
     "withdraw": {BLOCKED: WITHDRAWN, OPEN: WITHDRAWN, CLAIMED: WITHDRAWN},
-    # By a person or a supervising actor, or after an entry that was.
-    "cancel": {BLOCKED: WITHDRAWN, OPEN: WITHDRAWN, CLAIMED: WITHDRAWN},
+    # By a person or a supervising actor, or after an entry that was. A person may also write a
+    # failure off in this way.
+    "cancel": {BLOCKED: WITHDRAWN, OPEN: WITHDRAWN, CLAIMED: WITHDRAWN, FAILED: WITHDRAWN},
     # A person gives it another life. It is unblocked at once, unless it comes after something.
     "retry": {FAILED: BLOCKED, WITHDRAWN: BLOCKED},
     # A question that failed, once its asker has been retried and will ask anew.

@@ -69,6 +69,8 @@ def _is_past(failure: Failure, outcome: Outcome) -> bool:
     if failure.entry is None:
         return False
     status = outcome.board.status(failure.entry)
+    if status.state == "withdrawn" and (status.reason or "").startswith("cancelled by "):
+        return True
     # An observer's failure stands, whatever its claimer makes of the entry.
     return status.state in ("consumed", "withdrawn") and (
         outcome.ok or status.holder == failure.actor

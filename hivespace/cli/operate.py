@@ -20,7 +20,7 @@ def cancel(
     by: ByOption = OPERATOR,
     as_json: JsonOption = False,
 ) -> None:
-    """Withdraw entries with all that comes after them, and stop their work."""
+    """Withdraw entries with all that comes after them, and stop their work or write them off."""
     entries = list(dict.fromkeys(entries))
     with connect(journal) as remote:
         _check_cancellable(remote.board, entries)
@@ -51,6 +51,8 @@ def retry(
         lines += [_standing(remote.board, seq) for seq in unchanged]
         if not lines:  # a start that was given up has no entry
             lines = [x for r in remote.records(before) if r.actor == by for x in r.effects]
+        if not lines and (left := [entry.seq for entry in remote.board.observe(state="failed")]):
+            lines = [f"{numbers(left)} cannot be retried; `hivespace cancel` writes a failure off"]
     _done({"retried": back, "unchanged": unchanged}, lines or ["nothing has failed"], as_json)
 
 
@@ -129,9 +131,7 @@ def _check_cancellable(board: View, entries: list[int]) -> None:
 
 def _not_cancelled(board: View, seq: int) -> Iterator[str]:
     yield _standing(board, seq)
-    if (state := board.status(seq).state) == "failed":
-        yield "  to write it off, stop the run, retry it and then cancel it"
-    elif state == "consumed" and (later := board.observe(cites=seq)):
+    if board.status(seq).state == "consumed" and (later := board.observe(cites=seq)):
         yield f"  it led to {numbers([entry.seq for entry in later])}"
 
 

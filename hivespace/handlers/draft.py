@@ -402,15 +402,18 @@ class Draft(View):
         )
 
 
-def cancellation(view: View, entry: Ref, by: str, reason: str) -> Cancelled | None:
-    """The change that cancels an entry; None if the entry has already ended."""
+def cancellation(
+    view: View, entry: Ref, by: str, reason: str, *, failed_too: bool = False
+) -> Cancelled | None:
+    """The change that cancels an entry; None if it has ended, unless `failed_too` and it failed."""
     seq = view._known(entry, "cancel")
     if seq in view._ledger.waits.approvals:
         raise BadInput(
             f"entry {seq} asks for approval; deny it, or cancel the entry that its asker works on"
         )
     view._note(("entry", seq), STATES[view._state(seq)])
-    if view._state(seq) not in (BLOCKED, OPEN, CLAIMED):
+    state = view._state(seq)
+    if state not in (BLOCKED, OPEN, CLAIMED) and not (failed_too and state == FAILED):
         return None
     return Cancelled(seq, by, str(reason)[: limits.MAX_KEY])
 

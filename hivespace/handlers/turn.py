@@ -196,7 +196,7 @@ class Turn(Draft, Generic[Deps]):
     def cancel(self, entry: Ref, *, reason: str = "") -> bool:
         """Cancels an entry and its dependants, as `Hive.cancel` does.
 
-        It returns false if the entry had already ended.
+        It returns false if the entry had already ended. Only a person can cancel a failed entry.
 
         Raises:
             BadInput: if the actor cannot see the entry.

@@ -308,14 +308,21 @@ class Ledger:
             self.pacing.count_start(wait.activation.seat, change.activation, self.now, False)
 
     def _cancel(self, change: c.Cancelled) -> None:
-        if self.board.states[change.seq] in _LIVE:  # it may have ended with another of its turn's
-            why = ["cancelled_because" if change.reason else "cancelled", change.by, change.reason]
+        seq, by, state = change.seq, change.by, self.board.states[change.seq]
+        written_off = state == FAILED and by not in self.seating.seats
+        if state not in _LIVE and not written_off:  # it ended with another of its turn's
+            return
+        why = sentence(["cancelled_because" if change.reason else "cancelled", by, change.reason])
+        self.turns.cancel(seq)
+        if written_off:
+            fell = self.board.write_off(seq, why)
+        else:
             doomed, before = self.board.doomed, len(self.board.doomed)
-            self.turns.cancel(change.seq)
-            self.claims.withdraw(change.seq, sentence(why), "cancel")
-            self.waits.review(change.seq)
-            if fell := sorted(islice(reversed(doomed), len(doomed) - before)):
-                self.dirty.touched.append(c.CarriedAlong(fell, change.by, 0))
+            self.claims.withdraw(seq, why, "cancel")
+            self.waits.review(seq)
+            fell = sorted(islice(reversed(doomed), len(doomed) - before))
+        if fell:
+            self.dirty.touched.append(c.CarriedAlong(fell, by, 0))
 
     def _retry(self, change: c.Retried) -> None:
         lost = self.waits.lost

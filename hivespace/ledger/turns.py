@@ -179,6 +179,10 @@ class Turns:
         for which in sorted({*holder, *self._observers.of(seq, self.in_flight)}):
             self._dirty.touched.append(Cancelling(self.in_flight[which]))
         for seat in self._seating.seat_list:
+            if seq in seat.given_up:  # an observer's failure at it no longer counts
+                score, failed = seat.given_up[seq]
+                seat.given_up[seq] = score, False
+                self.abandoned -= failed
             if (offer := seat.offers.get(seq)) and not offer[1]:
                 seat.given_up[seq] = offer[0], False
                 self._seating.bid(seat, seq, None, False, "")

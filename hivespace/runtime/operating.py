@@ -18,8 +18,9 @@ class Operable:
     async def cancel(self, entry: Ref, *, reason: str = "", by: str = OPERATOR) -> bool:
         """Withdraws an entry and its dependants, and stops the activation that holds it.
 
-        It returns false if the entry had already ended. `by` is the person who asks, here and in
-        the five methods that follow.
+        A failed entry is written off, and no longer counts as a failure. It returns false if the
+        entry was consumed or withdrawn already. `by` is the person who asks, here and in the five
+        methods that follow.
 
         Raises:
             BadInput: if there is no such entry.

@@ -28,7 +28,8 @@ class Operations:
         self._roster = roster
 
     def cancel(self, by: str, seq: int, reason: str) -> bool:
-        change = cancellation(View(self._ledger), self._entry(seq), self._person(by), reason)
+        seq, by = self._entry(seq), self._person(by)
+        change = cancellation(View(self._ledger), seq, by, reason, failed_too=True)
         return change is not None and self._commit(change)
 
     def retry(self, by: str, seqs: list[int], failed: bool) -> list[int]:

@@ -230,12 +230,32 @@ def test_a_failure_that_was_made_good_is_counted_and_not_shown(hivespace, write)
     write("a", "")
     write("x", "")
     assert hivespace("run", "chain.py", "-j", "j.db", "-q").out.count("worker on entry") == 2
-    assert "retry it and then cancel it" in hivespace("cancel", "j.db", 1).out
     os.remove("a")
     hivespace("retry", "j.db", 1)
     shown = hivespace("run", "chain.py", "-j", "j.db", "-q").out
     assert "on entry 1" not in shown and "on entry 4" in shown and "good: 1 failure;" in shown
     assert "it led to #5" in hivespace("cancel", "j.db", 1).out
+
+
+def test_a_failure_that_was_written_off_is_not_shown_again(hivespace, run, write):
+    write("a", "")
+    write("x", "")
+    run()
+    assert hivespace("cancel", "j.db", 1).out == "cancelled #1\n"
+    shown = run().out
+    assert "on entry 1" not in shown and "on entry 4" in shown
+    hivespace("cancel", "j.db", 4)
+    assert run().status == 0
+
+
+def test_retry_names_the_failures_that_it_cannot_bring_back(hivespace, write):
+    job = "import attrs\nJob = attrs.make_class('Job', ['size'])\n"
+    write("job.py", job + "from hivespace import Team\nteam = Team(types=[Job])")
+    hivespace("run", "job.py", "-j", "j.db")
+    hivespace("post", "j.db", '{"szie": 1}', "--kind", "Job")
+    assert hivespace("run", "job.py", "-j", "j.db").status == 1
+    said = hivespace("retry", "j.db", "--failed").out
+    assert "#1 cannot be retried" in said and "nothing has failed" not in said
 
 
 def test_cancel_says_where_numbers_are_found_and_board_takes_its_word(hivespace, write):

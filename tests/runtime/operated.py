@@ -205,8 +205,8 @@ class Operated(RuleBasedStateMachine):
 
     @rule(pick=picks)
     def cancel(self, pick):
-        seq = self.entry(pick, "claimed", "blocked", "open")
-        live = self.board.status(seq).state in ("claimed", "blocked", "open")
+        seq = self.entry(pick, "claimed", "blocked", "open", "failed")
+        live = self.board.status(seq).state in ("claimed", "blocked", "open", "failed")
         if seq not in [action.seq for action in self.board.approvals()]:
             assert self.do("cancel", seq, by="ann") == live and not self.do("cancel", seq)
             assert not live or self.board.status(seq).state == "withdrawn"

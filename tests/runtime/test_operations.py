@@ -2,8 +2,19 @@
 
 import anyio
 import pytest
+from attrs import frozen
 
-from hivespace import BadInput, Conflict, Refused, Team, connect, open_hive, read_journal, replay
+from hivespace import (
+    BadInput,
+    Conflict,
+    Raw,
+    Refused,
+    Team,
+    connect,
+    open_hive,
+    read_journal,
+    replay,
+)
 
 pytestmark = pytest.mark.anyio
 
@@ -236,3 +247,74 @@ def test_a_member_fails_a_task_with_its_reason(tmp_path):
         member.fail(member.claim(str), "cannot read it")
         assert remote.board.status(1).reason == "cannot read it"
         assert remote.board.status(later).state == "failed"
+
+
+def test_cancelling_writes_a_failure_off_with_what_fell_with_it(tmp_path):
+    path = tmp_path / "j.db"
+    assert not chain({"a"}).run(journal=path, simulate=True).ok
+    with connect(path) as remote:
+        assert remote.cancel(1, reason="no such customer", by="ann") and not remote.cancel(1)
+        assert remote.retry(failed=True) == []
+    outcome = chain({"a"}).run(journal=path)
+    assert outcome.ok and done(outcome.board) == ["x"]
+    assert states(outcome.board) == dict.fromkeys("abc", "withdrawn") | {"x": "consumed"}
+    assert outcome.board.status(1).reason == "cancelled by ann: no such customer"
+    assert replay(chain({"a"}), path) == outcome.digest
+    with connect(path) as remote:
+        assert [r.effects for r in remote.records() if r.actor == "ann"] == [
+            ("ann cancels #1: no such customer", "ann thereby cancels #2, #3")
+        ]
+        assert remote.retry(1) == [1, 2, 3]
+    assert done(chain(()).run(journal=path).board) == ["x", "a", "b", "c"]
+
+
+async def test_a_dependant_that_was_written_off_does_not_come_back_with_its_cause():
+    broken = {"a"}
+    async with open_hive(chain(broken), simulate=True) as hive:
+        await hive.run()
+        assert await hive.cancel(2) and not (await hive.run()).ok
+        broken.clear()
+        assert await hive.retry(failed=True) == [1]
+        assert (await hive.run()).ok and done(hive) == ["x", "a"]
+        assert await hive.retry(2) == [2, 3]
+
+
+def test_a_post_that_never_fitted_its_class_can_be_written_off(tmp_path):
+    @frozen
+    class Job:
+        size: int
+
+    team, path = Team(), tmp_path / "j.db"
+    team.add(lambda turn, job: None, claims=Job)
+    team.run(journal=path)
+    with connect(path) as remote:
+        slip = remote.post(Raw("Job", {"szie": 1}))
+        assert not team.run(journal=path).ok
+        assert remote.cancel(slip)
+        with pytest.raises(BadInput, match="never fitted"):
+            remote.retry(slip)
+    assert team.run(journal=path).ok
+
+
+async def test_cancelling_an_entry_writes_off_the_observer_that_gave_it_up():
+    team = Team()
+    team.add(lambda turn, entry: 1 / 0, observes=str, max_attempts=1)
+    async with open_hive(team, simulate=True) as hive:
+        entry = await hive.post("news")
+        assert not (await hive.run()).ok
+        assert await hive.cancel(entry) and (await hive.run()).ok
+        assert await hive.retry(entry) == [entry.seq] and not (await hive.run()).ok
+
+
+def test_an_actor_cannot_write_a_failure_off():
+    team = Team()
+    team.setup(lambda board: board.post(("later",), after=board.post("first")))
+
+    @team.actor(claims=str)
+    def worker(turn, task):
+        turn.fail(task, "no")
+        assert not turn.cancel(task)
+        turn.cancel(2)
+
+    outcome = team.run()
+    assert not outcome.failures and outcome.board.count(state="failed") == 2

@@ -106,7 +106,7 @@ def summary(view: View, branch: str) -> str:
     if replaced := [f"#{task.seq}" for task in failed if view.status(task).superseded_by]:
         told.append(
             f"Replaced, but still counted as failed: {paths(replaced)}. To write a task off, "
-            "`hivespace retry` it and then `hivespace cancel` it."
+            "`hivespace cancel` it."
         )
     if ends["Merged"]:
         told.append(

@@ -24,7 +24,6 @@ def test_rewording_a_failed_task_frees_those_that_fell_with_it(project, hivespac
     printed = project.run()[1]
     assert project.merged() == ["uno", "two", "three"] and "two, in place of #7" in printed
     assert "3 of 5 merged, 1 failed, 1 cancelled" in printed and "as failed: #7, #8." in printed
-    hivespace("retry", "team.db", place(project, "one"))
     hivespace("cancel", "team.db", place(project, "one"))
     assert project.run()[0] == 0 and hivespace("replay", "team.toml", "-j", "team.db")[0] == 0
 
