@@ -139,9 +139,11 @@ class View:
     def entry(self, seq: Ref | None) -> Entry[Any] | None:
         """Returns the entry with this number, on any desk, or `None` if this reader sees none."""
         with self._ledger.guard:
-            if seq is None or not 0 < (number := seq_of(seq)) <= self._size():
-                if seq is not None:
-                    self._note(SIZE)
+            if seq is None:
+                return None
+            number = seq if type(seq) is int else seq_of(seq)  # of any length: it is not stored
+            if not 0 < number <= self._size():
+                self._note(SIZE)
                 return None
             entry = self._load(number)
         return entry if self.sees(entry) else None

@@ -251,3 +251,8 @@ def test_a_wait_for_several_entries_takes_all_or_none():
         turn.post((anything.value.name, x.value.name, turn.now))
 
     assert values(in_a_turn(pair, team=team).board.observe(tuple)) == [("y", "x", 5)]
+
+
+def test_a_number_of_any_length_that_is_no_entry_gives_none():
+    board = Team().run("a", simulate=True).board
+    assert [board.entry(number) for number in (10**22, -(10**22), 10**5000)] == [None] * 3
