@@ -79,8 +79,9 @@ class Scalar(Field):
     def __init__(self, hint: Any, classes: tuple[type, ...]) -> None:
         super().__init__(hint)
         self._only = classes[0] if len(classes) == 1 else None
-        widened = {int} if float in classes and self._only is None else set()
-        self.scalars = frozenset(classes) | widened
+        # A union keeps what typing lets stand for one of its members.
+        narrower = {float: int, int: bool} if self._only is None else {}
+        self.scalars = frozenset(classes) | {narrower[cls] for cls in classes if cls in narrower}
 
     def write(self, value: Any, context: Context) -> Any:
         if type(value) in self.scalars:

@@ -157,6 +157,10 @@ def test_sent_data_may_spell_a_path_a_time_or_an_id_another_way(hint, data, held
     assert sent(hint, data) == held
 
 
+def test_a_plain_boolean_is_read_where_a_union_allows_an_int():
+    assert sent(dict[str, int | str], {"urgent": True})["urgent"] is True
+
+
 def test_sent_text_that_would_read_as_something_else_is_still_refused():
     with pytest.raises(BadInput, match="would read as"):
         sent(bytes, "a")
