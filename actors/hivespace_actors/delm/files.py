@@ -12,6 +12,7 @@ from .checklist import read_checklist
 from .values import Task
 
 MAX_CHECKLIST = 16 * 2**20
+MAX_GROUP_LINKS = 1_000_000  # each is journaled, and a million take some 60 MB
 _ABOUT_TIME = re.compile(r"\b(time|seconds|units|lags)\b")
 
 
@@ -34,11 +35,23 @@ def tasks_in(
     # To come after a group is to come after its parts; what is done holds nothing up.
     stands_for: dict[str, list[str]] = {}
     by_id = {one.id: one for one in read}
-    ranked = []
+    ranked, links = [], 0
     for one in read:
-        after = list(dict.fromkeys(name for parent in one.after for name in stands_for[parent]))
-        if one.done or one.summary:
-            stands_for[one.id] = [] if one.done else after
+        if one.done:
+            stands_for[one.id] = []
+            continue
+        parents = list(one.after)
+        if one.summary:  # what its parts wait for would else pile up from one phase to the next
+            parts = {id for id in parents if by_id[id].part_of == one.id and stands_for[id]}
+            implied = {id for part in parts for id in by_id[part].after} - parts
+            parents = [id for id in parents if id not in implied]
+        else:
+            sizes = {id: len(stands_for[id]) for id in parents if by_id[id].summary}
+            if (links := links + sum(sizes.values())) > MAX_GROUP_LINKS:
+                raise _too_many_links(path, sizes)
+        after = list(dict.fromkeys(name for parent in parents for name in stands_for[parent]))
+        if one.summary:
+            stands_for[one.id] = after
             continue
         subject = f"{one.id}: {one.title}" if one.title not in ("", one.id) else one.id
         stands_for[one.id] = [subject]
@@ -52,3 +65,12 @@ def tasks_in(
     ranked.sort(key=lambda pair: -pair[0])
     notes = [note for note in said if not _ABOUT_TIME.search(note.removeprefix(str(path)))]
     return [task for _, task in ranked], notes
+
+
+def _too_many_links(path: Path, sizes: dict[str, int]) -> BadInput:
+    group = max(sizes, key=sizes.__getitem__)
+    return BadInput(
+        f"{path}: its groups take more than the limit of {MAX_GROUP_LINKS:,} links, since a task "
+        f"that comes after a group, such as {group!r:.80}, which has {sizes[group]:,} tasks, waits "
+        "for each of them; put one task after that group, and let the others come after that task"
+    )

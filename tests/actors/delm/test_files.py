@@ -127,3 +127,25 @@ def test_task_master_by_priority_and_with_equal_titles_kept_apart(tmp_path):
         Task("2: Test", detail="Much."),
         Task("1: Test"),
     ]
+
+
+def phases(tmp_path, *sizes, done=()):
+    rows = ["WBS,Status,Predecessors"]
+    for phase, size in enumerate(sizes, 1):
+        rows.append(f"{phase},,{phase - 1 or ''}")
+        rows += [f"{phase}.{n},{'done' * (phase in done)}," for n in range(1, size + 1)]
+    (tmp_path / "plan.csv").write_text("\n".join(rows))
+    return tmp_path / "plan.csv"
+
+
+def test_a_phase_waits_only_for_the_last_phase_that_has_work_left(tmp_path):
+    assert tasks_in(phases(tmp_path, 2, 2, 1))[0][-1].after == ("2.1", "2.2")
+    assert tasks_in(phases(tmp_path, 2, 2, 1, done=[2]))[0][-1].after == ("1.1", "1.2")
+
+
+def test_groups_that_would_take_too_many_links_are_refused(tmp_path):
+    assert len(tasks_in(phases(tmp_path, 1_000, 1_000))[0]) == 2_000
+    with pytest.raises(
+        BadInput, match=r"plan.csv: .* 1,000,000 links.*'1', which has 2,000.*one t"
+    ):
+        tasks_in(phases(tmp_path, 2_000, 2_000))
