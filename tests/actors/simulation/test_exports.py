@@ -236,3 +236,112 @@ def test_one_of_task_masters_tags_is_read(saved):
     with pytest.warns(UserWarning, match="only the tag 'master' is read"):
         assert graph(path, duration=1) == {"1": (1,)}
     assert graph(path, duration=1, tag="next") == {"7": (1,)}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ID,Unique ID,Duration,Unique ID Predecessors\n1,3,1,\n2,1,1,3\n3,2,1,\n",
+        "ID,Unique ID,Duration,Predecessors,Unique ID Predecessors\n1,3,1,,\n2,1,1,1,3\n3,2,1,,\n",
+        "ID,Unique ID,Duration,Unique ID Successors\n1,3,1,1\n2,1,1,\n3,2,1,\n",
+        "ID,WBS,Duration,WBS Predecessors\n1,3,1,\n2,4,1,3\n3,5,1,\n",
+    ],
+)
+def test_a_heading_may_say_by_which_column_its_links_name_tasks(saved, text):
+    assert graph(saved(text)) == {"1": (1,), "2": (1, "1"), "3": (1,)}
+
+
+def test_a_sheets_empty_rows_count_where_links_name_rows(saved):
+    path = saved("Task Name,Duration,Predecessors\nA,1,\n,,\nB,1,1\n\nC,1,\nD,1,3\n")
+    with pytest.warns(UserWarning, match="by row, counting from 1, with the rows of empty cells"):
+        assert graph(path)["D"] == (1, "B")
+    with pytest.warns(UserWarning, match="by row, counting from 1$"):
+        assert graph(saved("Name,Duration,Pred\nA,1,\n,,\nB,1,\nC,1,2\n"))["C"] == (1, "B")
+
+
+@pytest.mark.parametrize(
+    ("heading", "units", "seconds"),
+    [
+        ("Duration", ("Minute(s)", "hrs."), (120, 7200)),
+        ("Duration (days)", ("m", "m3"), (2 * DAY, 2 * DAY)),
+        ("Duration (days)", ("m", "m"), (2 * DAY, 2 * DAY)),
+    ],
+)
+def test_a_column_of_units_is_read_only_if_they_are_the_durations(saved, heading, units, seconds):
+    path = saved("Task,{},Unit\na,2,{}\nb,2,{}\n".format(heading, *units))
+    assert tuple(task.duration for task in read_tasks(path)) == seconds
+
+
+def test_an_unknown_unit_is_never_taken_for_seconds_in_silence(saved):
+    with pytest.raises(BadInput, match="line 3: the unit 'years' is not known"):
+        read_tasks(saved("Task,Duration,Unit\na,2,days\nb,2,years\n"))
+    with pytest.raises(BadInput, match=r"line 3: .* has no unit, though others have"):
+        read_tasks(saved("Task,Duration,Unit\na,2,days\nb,2,\n"))
+    with pytest.warns(UserWarning, match="'Unit' holds other things than units of time"):
+        assert graph(saved("Task,Duration,Unit\na,2,m\nb,2,kg\n")) == {"a": (2,), "b": (2,)}
+
+
+@pytest.mark.parametrize("name", ["Total hours", "Project total", "Subtotal", "Sub-total (phase)"])
+def test_a_row_that_adds_up_others_is_refused_wherever_it_stands(saved, name):
+    with pytest.raises(BadInput, match=r"(?s)2 faults.*line 4: .* is the sum.*line 7: "):
+        read_tasks(saved(f"Task,Days\na,1\nb,2\n{name},3\nc,4\nd,1\n{name} 2,5\ne,1\n"))
+    assert len(read_tasks(saved(f"Task,Days,After\na,1,\nb,2,\n{name},3,b\n"))) == 3
+    assert len(read_tasks(saved("Task,Days\na,1\nb,2\nCheck the total,3\n"))) == 3
+
+
+@pytest.mark.parametrize("codes", [("1.", "1.1.", "1.2."), ("1.0.0", "1.1.0", "1.2.0")])
+def test_wbs_codes_may_be_padded(saved, codes):
+    with pytest.warns(UserWarning, match="has parts"):
+        tasks = graph(saved("WBS,Duration\n{},5\n{},2\n{},3\n".format(*codes)))
+    assert tasks[codes[0]] == (0, *codes[1:])
+
+
+PAIR = [{"id": "a", "duration": 1}, {"id": "b", "duration": 1}]
+
+
+@pytest.mark.parametrize(
+    ("content", "remark"),
+    [
+        ("ID,Name,Duration,Linked to\nT1,Dig,1,\nT2,Fill,2,Dig\n", "'Linked to' may name tasks"),
+        ("ID,Duration\n1,5\n1.1,2\n1.2,3\n", "'1' is read as work of its own.*WBS"),
+        ("ID,Active,Duration\n1,Yes,5\n2,No,2\n", "inactive tasks, such as '2'"),
+        ({"tasks": PAIR, "links": [{"source": "a", "target": "b"}]}, "'links' .* is not read"),
+        ({"tasks": PAIR, "dependencies": {"b": ["a"]}}, "'dependencies' .* is not read"),
+        (json.dumps([PAIR[0], PAIR[1] | {"meta": {"depends_on": ["a"]}}]), "inside 'meta'"),
+        (json.dumps([PAIR[0] | {"fields": {"issuelinks": [{"key": "b"}]}}]), "inside 'fields'"),
+        (json.dumps([PAIR[0] | {"subtasks": [PAIR[1]]}]), "inside 'subtasks'"),
+    ],
+)
+def test_what_may_change_the_graph_and_is_not_read_is_remarked_on(saved, content, remark):
+    with pytest.warns(UserWarning, match=remark):
+        read_tasks(saved(content))
+
+
+@pytest.mark.parametrize("timing", [{"type": "SS"}, {"type": "start_to_start"}, {"lag": 5}])
+def test_a_lag_in_json_is_never_dropped_unasked(saved, timing):
+    def linked(**fields):
+        return saved(json.dumps([PAIR[0], PAIR[1] | {"predecessors": [{"id": "a", **fields}]}]))
+
+    assert graph(linked(type="FS", lag=0))["b"] == (1, "a")
+    assert graph(linked(**timing), ignore_lags=True)["b"] == (1, "a")
+    with pytest.raises(BadInput, match="has a lag or is not from a finish to a start"):
+        read_tasks(linked(**timing))
+
+
+def test_skipping_what_is_done_reads_a_decorated_status_and_says_if_it_finds_none(saved):
+    path = saved("id,duration,status\na,1,\u2705 Done\nb,1,Not done\nc,1,Done?\n")
+    assert list(graph(path, skip_done=True)) == ["b", "c"]
+    with pytest.warns(UserWarning, match="no task has a status such as done"):
+        read_tasks(saved("id,duration,% Complete\na,1,100%\n"), skip_done=True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "| ID | Duration | Depends on |\n|:--|-:|-|\n| a | 1 | |\n| b c | 1 | a |\n",
+        "Name,Duration,Blocked by,Blocking\na,1,,b c (https://www.notion.so/b-c-1f?pvs=21)\n"
+        "b c,1,a (https://www.notion.so/a-2e?pvs=21),\n",
+    ],
+)
+def test_a_markdown_tables_short_rule_and_notions_addresses_are_passed_over(saved, text):
+    assert graph(saved(text)) == {"a": (1,), "b c": (1, "a")}

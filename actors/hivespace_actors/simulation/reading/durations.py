@@ -57,12 +57,19 @@ def checked_seconds(task: str, value: object) -> float:
 class Durations:
     """Reads one column. Its cells together settle which mark is the decimal one."""
 
-    def __init__(self, cells: Iterable[object], separator: str, day_hours: float | None) -> None:
+    def __init__(
+        self,
+        cells: Iterable[object],
+        separator: str,
+        day_hours: float | None,
+        units: Iterable[str] = (),
+    ) -> None:
+        """`units` are those that another column gives."""
         texts = {cell for cell in cells if isinstance(cell, str)}
         self._amounts = {text: _amounts(text) for text in texts}
         found = [amount for amounts in self._amounts.values() for amount in amounts]
         self._mark = _decimal_mark([number for number, _ in found], separator)
-        self._has_units = any(unit not in (None, "seconds") for _, unit in found)
+        self._has_units = bool({*units, *(unit for _, unit in found)} - {None, "seconds"})
         self._day_hours = day_hours
         self._used: set[str] = set()
 

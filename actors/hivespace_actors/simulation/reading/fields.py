@@ -87,4 +87,5 @@ def is_cancelled(status: object) -> bool:
 
 
 def is_done(status: object) -> bool:
-    return isinstance(status, str) and status.strip().casefold() in _DONE
+    """Boards such as GitHub's put a picture beside the word."""
+    return isinstance(status, str) and re.sub(r"[^\w!-~]", "", status.casefold()) in _DONE

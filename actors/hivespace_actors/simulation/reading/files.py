@@ -37,6 +37,8 @@ def read_workload(name: str, options: Options) -> Workload:
     else:
         placed = tasks_in(read_csv(text, options, findings), options, findings)
     if options.skip_done:
+        if not any(task.done for _, task in placed):
+            findings.note("no task has a status such as done, so --skip-done leaves nothing out")
         if placed and not (placed := without_done(placed)):
             findings.fault("", "all of its tasks are done")
     return Workload.of(placed, findings)

@@ -103,6 +103,13 @@ def meaning_of(heading: str) -> Heading:
     return Heading({role: rank for role, rank in ranks.items() if rank is not None}, unit, remark)
 
 
+def may_hold_links(key: str) -> bool:
+    """For a JSON key in a place where links are not read."""
+    ranks = meaning_of(key).ranks
+    graphs = ("links", "edges", "issuelinks", "relations", "relationships")
+    return "after" in ranks or "before" in ranks or words_of(key) in graphs
+
+
 def _rank(role: str, *spellings: str) -> int | None:
     for rank, pattern in enumerate(_PATTERNS[role]):
         if pattern.fullmatch(spellings[0]):

@@ -1,5 +1,6 @@
 """Which column of a table holds what."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
@@ -13,6 +14,7 @@ from .options import Options
 from .table import Column, Table
 
 _SAMPLE = 200  # cells that are enough to tell what a column holds
+_NAMED_BY = re.compile(r"\b(unique id|wbs)\b")  # as in "Unique ID Predecessors"
 
 
 class Layout:
@@ -38,6 +40,8 @@ class Layout:
         self.id = ids[0]
         self.used.add(self.id)
         self.ids = _ids_in(self.id)
+        self._others = ids[1:]
+        self._own_names = self._names_in_headings()
         self.names = self._names(ids[1:])
         self._drop_doubtful_links()
 
@@ -46,6 +50,15 @@ class Layout:
         found = next(iter(self._candidates(role)), None)
         self.used.update(filter(None, [found]))
         return found
+
+    def names_for(self, links: Column) -> Mapping[str, str]:
+        """As `names`, unless the column's heading says by which other column it names tasks."""
+        return self._own_names.get(links, self.names)
+
+    def titles(self) -> Mapping[str, str]:
+        """The id for each name that the other columns give a task, if it is no mere number."""
+        found = [self._by_alias(_ids_in(column)) for column in self._others[:8]]
+        return {name: id for names in found for name, id in names.items() if not name.isdigit()}
 
     def _candidates(self, role: str) -> list[Column]:
         ranked = [column for column in self._free if column.rank(role) is not None]
@@ -93,6 +106,25 @@ class Layout:
             found.sort(key=lambda column: len(set(_ids_in(column).values())) < rows)
         return found
 
+    def _names_in_headings(self) -> dict[Column, Mapping[str, str]]:
+        found: dict[Column, Mapping[str, str]] = {}
+        for links in self.links:
+            said = _NAMED_BY.search(words_of(links.heading))
+            if said and said[0] not in words_of(self.id.heading):
+                for column in self._others:
+                    if said[0] in words_of(column.heading) and links not in found:
+                        found[links] = self._by_alias(_ids_in(column))
+                        self.used.add(column)
+        return found
+
+    def _by_alias(self, aliases: Mapping[int, str]) -> dict[str, str]:
+        counts = Counter(aliases.values())
+        return {
+            alias: self.ids[row]
+            for row, alias in aliases.items()
+            if counts[alias] == 1 and row in self.ids
+        }
+
     def _names(self, others: list[Column]) -> Mapping[str, str]:
         best = {id: id for id in self.ids.values()}
         hits, misses = self._tally(best)
@@ -100,15 +132,13 @@ class Layout:
             return best
         rivals = [(f"their {shown(column.heading)}", _ids_in(column)) for column in others[:8]]
         if not hits and not any(id.isdigit() for id in best):
+            if (numbers := self._table.numbers) and numbers[-1] != len(numbers):
+                in_sheet = {row: str(numbers[row]) for row in self.ids}
+                rivals.append(("row, counting from 1, with the rows of empty cells", in_sheet))
             rivals.append(("row, counting from 1", {row: str(row + 1) for row in self.ids}))
         how = ""
         for label, aliases in rivals:
-            counts = Counter(aliases.values())
-            names = {
-                alias: self.ids[row]
-                for row, alias in aliases.items()
-                if counts[alias] == 1 and row in self.ids
-            }
+            names = self._by_alias(aliases)
             found, lost = self._tally(names)
             if found > hits and lost < misses:
                 best, hits, misses, how = names, found, lost, label
@@ -119,7 +149,7 @@ class Layout:
     def _tally(self, names: Mapping[str, str], *columns: Column) -> tuple[int, int]:
         """How many links of a sample name a task, and how many do not."""
         known: list[bool] = []
-        for column in columns or self.links:
+        for column in columns or self.links.keys() - self._own_names.keys():
             for cell in islice(column.cells.values(), _SAMPLE):
                 with suppress(Unreadable):
                     known += [link.known for link in links_in(cell, names)]
@@ -132,7 +162,7 @@ class Layout:
             rank = column.rank(role)
             if role in self._named or (role, rank) == ("after", 0):
                 continue
-            hits, misses = self._tally(self.names, column)
+            hits, misses = self._tally(self.names_for(column), column)
             vague = rank == (2 if role == "after" else 1)
             if misses and (exact or (not hits and (vague or len(self.links) > 1))):
                 del self.links[column]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..workload import MAX_TASKS
 from .fields import Unreadable, normal, task_id, task_ids
+from .headings import words_of
 
 _NOTHING = re.compile(r"[-\u2010-\u2015_.]*|none|null|nil|nan?|n/a|0|start|end", re.IGNORECASE)
 # From the separators that are least likely to be part of a name to those that are most.
@@ -17,6 +18,7 @@ _AROUND = " \t\r\n[](){}'\"\u2018\u2019\u201c\u201d"
 _LAG = r"([+-] ?\d[\d.,]* ?[a-z%]*\??)"
 _TYPED = re.compile(rf"(.{{1,200}}?)[ :(]*(FS|SS|FF|SF) ?{_LAG}?\)?", re.IGNORECASE)
 _LAGGED = re.compile(r"(.{1,200}?) ?()([+-] ?\d[\d.,]* ?[a-z%]+\??)", re.IGNORECASE)
+_ADDRESS = re.compile(r" \(https://[^\s()]{1,2000}\)")  # Notion writes one after each name
 
 
 class Link(NamedTuple):
@@ -38,11 +40,27 @@ def links_in(cell: object, names: Mapping[str, str]) -> list[Link]:
             raise Unreadable(f"it names more than {MAX_TASKS:,} tasks, which is the limit")
         if all(word in names for word in words):
             return [Link(names[word], True) for word in words]
-        return list(_split(normal(cell), names, 0))
+        text = normal(cell)
+        return list(_split(text if text in names else _ADDRESS.sub("", text), names, 0))
+    timed: dict[str, str] = {}
     if isinstance(cell, list):
+        objects = (item for item in cell if isinstance(item, dict))
+        timed = {task_id(item.get("id")): str(item) for item in objects if _is_timed(item)}
         cell = [item.get("id") if isinstance(item, dict) else item for item in cell]
     written = task_ids(cell) if isinstance(cell, list) else (task_id(cell),)
-    return [Link(names.get(name, name), name in names) for name in written]
+    return [Link(names.get(name, name), name in names, timed.get(name, "")) for name in written]
+
+
+def _is_timed(link: Mapping[object, object]) -> bool:
+    for key, value in link.items():
+        words = words_of(str(key)).split()
+        if "lag" in words and re.search("[1-9]", str(value)):
+            return True
+        if "type" in words and re.fullmatch(
+            "ss|ff|sf|start to .*|.* to finish", words_of(str(value))
+        ):
+            return True
+    return False
 
 
 def _split(text: str, names: Mapping[str, str], depth: int) -> Iterator[Link]:

@@ -9,7 +9,7 @@ from hivespace import BadInput
 from ..findings import Findings, shown
 from ..workload import Placed, within_limit
 from .fields import Unreadable
-from .headings import meaning_of, words_of
+from .headings import may_hold_links, meaning_of, words_of
 from .options import Options
 from .rows import tasks_in
 from .table import Column, Table
@@ -27,6 +27,7 @@ def read_json(text: str, options: Options, findings: Findings) -> list[Placed]:
         if "workflow" in only:
             return read_wfformat(only, options, findings)
         if (listed := task_list(only, options, findings)) is not None:
+            _look_beside_the_tasks(only, findings)
             items, groups = from_task_master(objects_in(listed, findings), findings)
             return tasks_in(table_of(items, findings), options, findings, groups)
     if isinstance(only, list):
@@ -36,6 +37,16 @@ def read_json(text: str, options: Options, findings: Findings) -> list[Placed]:
         items, groups = from_beads(items, findings)
         return tasks_in(table_of(items, findings), options, findings, groups)
     return tasks_in(table_of(items, findings), options, findings)
+
+
+def _look_beside_the_tasks(document: Mapping[str, object], findings: Findings) -> None:
+    for key, value in document.items():
+        if value and isinstance(value, list | dict) and "tasks" not in value:
+            if may_hold_links(key):
+                findings.note(
+                    f"the key {shown(key)} beside its tasks is not read; if it holds dependencies, "
+                    "list them in each task, under 'after'"
+                )
 
 
 def objects_in(values: Iterable[tuple[str, object]], findings: Findings) -> list[Item]:

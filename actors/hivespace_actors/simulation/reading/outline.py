@@ -28,11 +28,19 @@ def groups_in(column: Column | None, ids: Mapping[int, str]) -> dict[str, str]:
                 groups[id] = above[-1][1]
             above.append((level, id))
         return groups
-    by_code = {code.removesuffix(".0"): id for id, code in codes.items()}
+    by_code = {_unpadded(code): id for id, code in codes.items()}
     if len(by_code) < len(codes):
         return {}  # the codes name the packages that tasks belong to, and not the tasks
     wholes = {id: by_code.get(code.rpartition(".")[0]) for code, id in by_code.items()}
     return {id: whole for id, whole in wholes.items() if whole}
+
+
+def _unpadded(code: str) -> str:
+    """The code 2 may be written "2.", "2.0" or "2.0.0"."""
+    levels = code.split(".")
+    while len(levels) > 1 and levels[-1] in ("", "0"):
+        levels.pop()
+    return ".".join(levels)
 
 
 def summaries_of(groups: Mapping[str, str], after: Mapping[str, Collection[str]]) -> set[str]:

@@ -1,8 +1,9 @@
 """The tasks in a table."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -10,14 +11,15 @@ from ..findings import Findings, shown
 from ..workload import Placed, Task
 from .durations import UNITS, Durations
 from .fields import Unreadable, is_cancelled, is_done, priority_of, task_id, text_of, tokens_of
-from .headings import meaning_of
+from .headings import may_hold_links, meaning_of, words_of
 from .layout import Layout
 from .links import links_in
 from .options import Options
 from .outline import grouped, groups_in, summaries_of, with_parts, without
 from .table import Column, Table
 
-_TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
+_TOTAL = re.compile(r"((grand|project|phase|overall|sub)\W?)?totals?\b|sum$", re.IGNORECASE)
+_DEEPEST = 4  # of the objects in a JSON value that are looked into
 _DETAILS: dict[str, tuple[str, Callable[[object], object]]] = {
     "title": ("title", text_of),
     "description": ("description", text_of),
@@ -46,8 +48,10 @@ def tasks_in(
     after = _links(table, layout, options, findings)
     if groups is None:
         groups = groups_in(layout.column("outline"), layout.ids)
+        _look_for_an_outline(layout, after, findings)
     summaries = summaries_of(groups, after)
     cancelled = _cancelled(layout, groups, findings)
+    _look_for_inactive(table, layout, findings)
     seconds = _durations(table, layout, options, findings, summaries | cancelled)
     details = _details(table, layout, options, findings)
     _look_for_spills(table, layout, after, findings)
@@ -59,7 +63,7 @@ def tasks_in(
         )
         for row, id in layout.ids.items()
     ]
-    _refuse_a_total(placed, findings)
+    _refuse_totals([one for one in placed if one[1].id not in summaries], findings)
     return without(grouped(placed, groups, summaries - cancelled, findings), cancelled)
 
 
@@ -84,7 +88,7 @@ def _links(table: Table, layout: Layout, options: Options, findings: Findings) -
         for row, cell in column.cells.items():
             id, place = layout.ids.get(row), table.places[row]
             try:
-                links = links_in(cell, layout.names)
+                links = links_in(cell, layout.names_for(column))
             except Unreadable as error:
                 findings.fault(place, error)
                 continue
@@ -114,15 +118,15 @@ def _durations(
 ) -> dict[int, float]:
     column = layout.duration or Column("")
     heading = meaning_of(column.heading)
-    units = (layout.column("unit") or Column("")).cells
-    reader = Durations(column.cells.values(), table.separator, options.day_hours)
+    units = _units(table, layout, heading.unit, findings)
+    reader = Durations(column.cells.values(), table.separator, options.day_hours, units.values())
     seconds: dict[int, float] = {}
     missing = []
     for row, id in layout.ids.items():
         if id in timeless:
             continue
         if row in column.cells:
-            unit = UNITS.get(str(units.get(row)).lower()) or options.unit or heading.unit
+            unit = units.get(row) or options.unit or heading.unit
             try:
                 seconds[row] = reader.seconds(id, column.cells[row], unit)
             except Unreadable as error:
@@ -161,6 +165,28 @@ def _durations(
     return seconds
 
 
+def _units(table: Table, layout: Layout, headed: str | None, findings: Findings) -> dict[int, str]:
+    """The unit of each row's duration. "Unit" may also be a quantity's, where m is a metre."""
+    column = layout.column("unit")
+    if column is None or headed or not (layout.duration and layout.duration.cells):
+        return {}
+    words = {row: re.sub(r"\(s\)|\.", "", str(cell).lower()) for row, cell in column.cells.items()}
+    unknown = [row for row, word in words.items() if word not in UNITS]
+    if unknown and not any(len(word) > 1 and word in UNITS for word in words.values()):
+        findings.note(
+            f"the column {shown(column.heading)} holds other things than units of time, and is "
+            "left out"
+        )
+        return {}
+    for row in unknown:
+        findings.fault(
+            table.places[row],
+            f"the unit {shown(column.cells[row])} is not known; write one from ms to months, or "
+            f"leave the column out with --columns {shown('ignore=' + column.heading)}",
+        )
+    return {row: UNITS[word] for row, word in words.items() if word in UNITS}
+
+
 def _details(
     table: Table, layout: Layout, options: Options, findings: Findings
 ) -> dict[int, dict[str, Any]]:
@@ -193,6 +219,34 @@ def _arrival_reader(table: Table, layout: Layout, options: Options) -> Callable[
     return read
 
 
+def _look_for_an_outline(layout: Layout, after: After, findings: Findings) -> None:
+    """Ids such as 2 and 2.1 may be WBS codes, or may be any two tasks."""
+    if layout.column("outline") is None:
+        ids = set(layout.ids.values())
+        for id in layout.ids.values():
+            whole, _, last = id.rpartition(".")
+            if last.isdecimal() and whole in ids and whole not in after.get(id, ()):
+                findings.note(
+                    f"{shown(whole)} is read as work of its own; if it only groups tasks such as "
+                    f"{shown(id)}, head the column of ids WBS"
+                )
+                return
+
+
+def _look_for_inactive(table: Table, layout: Layout, findings: Findings) -> None:
+    """Microsoft Project exports the tasks that it has struck out of the schedule too."""
+    for column in table.columns:
+        if words_of(column.heading) == "active" and column not in layout.used:
+            off = (
+                row for row, cell in column.cells.items() if str(cell).lower() in ("no", "false")
+            )
+            if ids := [layout.ids[row] for row in off if row in layout.ids]:
+                findings.note(
+                    f"inactive tasks, such as {shown(ids[0])}, are read as tasks to do; there are "
+                    f"{len(ids):,}"
+                )
+
+
 def _look_for_spills(table: Table, layout: Layout, after: After, findings: Findings) -> None:
     """In CSV, a list of ids without quotation marks runs on into the next column."""
     texts = [layout.column(role) for role in ("title", "description", "skill", "status")]
@@ -211,6 +265,7 @@ def _look_for_spills(table: Table, layout: Layout, after: After, findings: Findi
 
 def _look_at_the_rest(table: Table, layout: Layout, after: After, findings: Findings) -> None:
     """Speak up about every column that was not read, and may hold dependencies."""
+    titles = cache(layout.titles)
     for column in table.columns:
         if column in layout.used or not column.cells:
             continue
@@ -222,7 +277,14 @@ def _look_at_the_rest(table: Table, layout: Layout, after: After, findings: Find
             ):
                 findings.note(f"the column {heading} is left out: links have no lags or kinds here")
             continue
-        pairs = list(_named_tasks(column, layout))
+        if any(_holds_links({column.heading: cell}, _DEEPEST) for cell in _nested(column)):
+            findings.note(
+                f"what is inside {heading} may be links or further tasks, and is not read"
+            )
+            continue
+        pairs = list(_named_tasks(column, layout, layout.names))
+        if by_title := not pairs and bool(titles()):
+            pairs = list(_named_tasks(column, layout, titles()))
         news = [(id, to) for id, to in pairs if id != to and to not in after.get(id, ())]
         if not any(id not in after.get(to, ()) for id, to in news):
             continue
@@ -230,6 +292,9 @@ def _look_at_the_rest(table: Table, layout: Layout, after: After, findings: Find
             f"--columns {shown('after=' + column.heading)} reads it as the tasks that come "
             "first, before= as those that follow, and ignore= leaves it out"
         )
+        if by_title:
+            findings.note(f"the column {heading} may name tasks, and is not read; {how}")
+            continue
         # Small numbers are as likely to be the size of a crew, unless some cell lists several.
         numbers = all(to.isdigit() for _, to in pairs) and len(dict(pairs)) == len(pairs)
         if numbers and len(news) < len(pairs) and len(pairs) == len(layout.ids):
@@ -240,14 +305,36 @@ def _look_at_the_rest(table: Table, layout: Layout, after: After, findings: Find
             findings.fault(table.header, f"the column {heading} holds task ids; {how}")
 
 
-def _named_tasks(column: Column, layout: Layout) -> Iterator[tuple[str, str]]:
+def _nested(column: Column) -> Iterator[object]:
+    """The cells that are JSON objects, or lists of them."""
+    for cell in column.cells.values():
+        if isinstance(cell, dict) or (
+            isinstance(cell, list) and cell and isinstance(cell[0], dict)
+        ):
+            yield cell
+
+
+def _holds_links(value: object, depth: int) -> bool:
+    if isinstance(value, list):
+        return depth > 0 and any(_holds_links(item, depth - 1) for item in value)
+    if not (depth and isinstance(value, dict)):
+        return False
+    keys = (str(key) for key, inner in value.items() if inner)
+    if any(may_hold_links(key) or words_of(key) in ("subtasks", "tasks") for key in keys):
+        return True
+    return any(_holds_links(inner, depth - 1) for inner in value.values())
+
+
+def _named_tasks(
+    column: Column, layout: Layout, names: Mapping[str, str]
+) -> Iterator[tuple[str, str]]:
     """Each task with each one that its cell names, unless most of the column is other things."""
     pairs: list[tuple[str, str]] = []
     hits = misses = 0
     for row, cell in column.cells.items():
         links = None
         with suppress(Unreadable):
-            links = links_in(cell, layout.names)
+            links = links_in(cell, names)
         known = [link.task for link in links or () if link.known]
         if links is None or 2 * len(known) < len(links):
             misses += 1
@@ -259,13 +346,19 @@ def _named_tasks(column: Column, layout: Layout) -> Iterator[tuple[str, str]]:
     return iter(pairs if hits >= misses else ())
 
 
-def _refuse_a_total(placed: list[Placed], findings: Findings) -> None:
-    if len(placed) > 2:
-        place, last = placed[-1]
-        if _TOTAL.fullmatch(last.id) and not last.after:
-            if abs(sum(task.duration for _, task in placed[:-1]) - last.duration) < 0.01:
-                findings.fault(
-                    place,
-                    f"{shown(last.id)} is the sum of the rows above; delete the row, "
-                    "or give it another id if it is a task",
-                )
+def _refuse_totals(placed: list[Placed], findings: Findings) -> None:
+    """A total adds up all the rows above it, and a subtotal those since the one before."""
+    every = latest = 0.0
+    rows, awaited = 0, {id for _, task in placed for id in task.after}
+    for place, task in placed:
+        alone = not task.after and task.id not in awaited
+        named = rows > 1 and alone and task.duration and _TOTAL.match(task.id)
+        if named and min(abs(task.duration - every), abs(task.duration - latest)) < 0.01:
+            findings.fault(
+                place,
+                f"{shown(task.id)} is the sum of the rows above; delete the row, "
+                "or give it another id if it is a task",
+            )
+            latest = 0.0
+        else:
+            every, latest, rows = every + task.duration, latest + task.duration, rows + 1

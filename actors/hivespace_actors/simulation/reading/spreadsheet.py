@@ -18,7 +18,7 @@ _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 50
 _CERTAIN = 9
 _MAX_COLUMNS = 16_384  # as in a spreadsheet
-_RULE = re.compile(r":?-{3,}:?|")  # the line under a Markdown table's header
+_RULE = re.compile(r":?-+:?|")  # the line under a Markdown table's header
 
 Lines = tuple[int, int]
 Cells = tuple[Lines, list[str]]
@@ -37,10 +37,11 @@ def _table(text: str, options: Options, findings: Findings) -> Table:
     name = findings.source
     separator, (line, end), headings = _header(name, text, options)
     below = _rows(name, text, separator, strict=True, skip=end)
-    rows = within_limit(name, (row for row in below if row[1] != headings))
+    numbered = enumerate((row for row in below if row[1] != headings), 1)
+    rows = within_limit(name, (row for row in numbered if any(row[1][1])))
     width = max(index for index, heading in enumerate(headings) if heading) + 1
     table = Table([Column(heading) for heading in headings[:width]], [], f"line {line}", separator)
-    for (at, _), cells in rows:
+    for number, ((at, _), cells) in rows:
         if len(cells) > width and any(cells[width:]):
             findings.fault(
                 f"line {at}",
@@ -51,6 +52,7 @@ def _table(text: str, options: Options, findings: Findings) -> Table:
             if cell:
                 column.cells[len(table.places)] = cell
         table.places.append(f"line {at}")
+        table.numbers.append(number)
     return table
 
 
@@ -59,7 +61,8 @@ def _header(name: str, text: str, options: Options) -> tuple[str, Lines, list[st
     named = {words_of(h): role for role, headings in options.columns.items() for h in headings}
     best, found = 0, None
     for separator in _SEPARATORS:
-        for lines, cells in islice(_rows(name, text, separator, strict=False), _TITLE_ROWS):
+        filled = (row for row in _rows(name, text, separator, strict=False) if any(row[1]))
+        for lines, cells in islice(filled, _TITLE_ROWS):
             if (score := _likeness(cells, named)) > best:
                 best, found = score, (separator, lines, cells)
             if best == _CERTAIN and found:
@@ -88,15 +91,15 @@ def _likeness(cells: list[str], named: dict[str, str]) -> int:
 
 
 def _rows(name: str, text: str, separator: str, *, strict: bool, skip: int = 0) -> Iterator[Cells]:
-    """The rows that hold anything, each with its first and last line."""
+    """The rows that hold anything, if only separators, each with its first and last line."""
     lines = islice(io.StringIO(text, newline=None), skip, None)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     line = skip + 1
     try:
         for row in reader:
             cells = [cell.strip() for cell in row]
-            rule = separator == "|" and all(map(_RULE.fullmatch, cells))
-            if any(cells) and not rule and cells != ["```"]:
+            rule = separator == "|" and any(cells) and all(map(_RULE.fullmatch, cells))
+            if (len(cells) > 1 or any(cells)) and not rule and cells != ["```"]:
                 yield (line, skip + reader.line_num), cells
             line = skip + reader.line_num + 1
     except csv.Error as error:

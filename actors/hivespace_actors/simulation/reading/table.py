@@ -18,9 +18,13 @@ class Column:
 
 @define
 class Table:
-    """`places` says where each row stands in the file, and `header` where the headings do."""
+    """`places` says where each row stands in the file, and `header` where the headings do.
+
+    `numbers` are the rows' own in a spreadsheet, which counts the rows of empty cells too.
+    """
 
     columns: list[Column]
     places: list[str]
     header: str = ""
     separator: str = ","
+    numbers: list[int] = Factory(list)
