@@ -7,6 +7,7 @@ had reached, and the run's budget is checked between calls.
 import contextlib
 import functools
 import json
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -18,6 +19,7 @@ from hivespace_actors.chat.model import Lack, ModelCall, ModelRejected, NoAnswer
 from hivespace_actors.chat.replies import (
     LABEL,
     objects_in,
+    without_tagged_thoughts,
     without_thoughts,
     without_unopened_thoughts,
 )
@@ -143,10 +145,14 @@ class Exchange:
             raise Misfit("it is empty")
         if schema is None:
             return text
+        if (rest := without_tagged_thoughts(text)) != text and self.turn.patched("chat: tags"):
+            text = rest
         read = functools.partial(value_in, schema=schema, exact=self.toolbox.exact)
         value = read(text)
         if _has_second_thoughts(text, read, value) and self.turn.patched("chat: two answers"):
             raise Misfit("it holds two different answers")
+        if _ends_in_a_broken_answer(text, read) and self.turn.patched("chat: broken answers"):
+            raise Misfit("it holds a second answer, which does not fit the schema")
         return value
 
     def _would_vote(self, text: str) -> bool:
@@ -162,6 +168,21 @@ def _has_second_thoughts(text: str, read: Callable[[str], Any], value: Any) -> b
         with contextlib.suppress(Misfit):
             if read(text[start:end]) != value:
                 return True
+    return False
+
+
+def _ends_in_a_broken_answer(text: str, read: Callable[[str], Any]) -> bool:
+    """Whether a later object begins as the first does and is no answer. The first is a draft."""
+    if text[0] in '{["' or not (first := re.search(r'\{\s*"(\w{1,100})"\s*:', text)):
+        return False
+    spans = dict(objects_in(text))
+    *_, last = re.finditer(rf"""\{{\s*["']?{first[1]}["']?\s*:""", text)
+    if (at := last.start()) == first.start() or any(s < at < e for s, e in spans.items()):
+        return False
+    try:
+        read(text[at : spans.get(at)])
+    except Misfit:
+        return True
     return False
 
 

@@ -69,11 +69,15 @@ class TooSoon(Exception):
 
 @attrs.frozen
 class Reply:
-    """`reason` is the server's own word for why it ended, if it gave one."""
+    """`reason` is the server's own word for why it ended, if it gave one.
+
+    `thought` counts the characters of reasoning that came beside the text.
+    """
 
     call: ModelCall
     reason: str | None
     usage: Usage | None
+    thought: int = 0
 
 
 def _price(owner: object, field: object, value: Any) -> None:
@@ -243,7 +247,7 @@ class Hosted(ABC):
         sound = all(type(count) is int and count >= 0 for count in counts) and sum(counts) > 0
         if usage is None or not sound:
             said = len(call.reply) + sum(len(one.arguments) for one in call.tool_calls)
-            usage = Usage(tokens_in(request), said // 4 + 1)
+            usage = Usage(tokens_in(request), (said + reply.thought) // 4 + 1)
         if self.price is not None:
             cost: float | None = (usage.read * self.price[0] + usage.written * self.price[1]) / 1e6
         else:

@@ -13,7 +13,7 @@ from hivespace_actors.chat.hosted import Hosted, Reply
 from hivespace_actors.chat.model import ModelCall, Request, Said, ToolCall
 from hivespace_actors.chat.numbers import dumps
 from hivespace_actors.chat.prices import Usage
-from hivespace_actors.chat.replies import Pieces
+from hivespace_actors.chat.replies import Pieces, objects_in
 from hivespace_actors.chat.wire import Complaint, Unconfirmed
 
 # What a server wants back with a reply that called tools: DeepSeek, OpenRouter and Gemini each
@@ -112,19 +112,26 @@ class _Completion:
         self._reasoning: dict[str, Any] = {}
         self._calls: list[dict[str, Any]] = []
         self._usage: Any = None
+        self._thought = 0
 
     def take_whole(self, body: dict[str, Any]) -> None:
         self._pieces = None
         choice = body["choices"][0]
-        self._take(choice, choice["message"])
-        self._calls = [_call_in(call) for call in choice["message"].get("tool_calls") or ()]
-        self._usage = body.get("usage")
+        # Gemini gives no message at all if its filter, or the limit, left nothing to say.
+        message = (
+            (choice.get("message") or {})
+            if _fell_short(choice.get("finish_reason"))
+            else choice["message"]
+        )
+        self._take(choice, message)
+        self._calls = [_call_in(call) for call in message.get("tool_calls") or ()]
+        self._usage = body.get("usage") or self._usage
 
     def take_chunk(self, chunk: dict[str, Any] | None) -> None:
         if chunk is None:
             self.closed = True
             return
-        self._usage = chunk.get("usage") or self._usage
+        self._usage = chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage") or self._usage
         for choice in chunk.get("choices") or ():
             if not choice.get("index"):
                 self._take(choice, delta := choice.get("delta") or {})
@@ -134,7 +141,11 @@ class _Completion:
     def _take(self, choice: dict[str, Any], message: dict[str, Any]) -> None:
         if choice.get("error"):
             raise Complaint.within(choice["error"])
-        self.reason = choice.get("finish_reason") or self.reason
+        if not _fell_short(self.reason):  # a gateway may close every stream with its own "stop"
+            self.reason = choice.get("finish_reason") or self.reason
+        self._usage = self._usage or choice.get("usage")  # Moonshot's place for it
+        if isinstance(thought := message.get("reasoning_content") or message.get("reasoning"), str):
+            self._thought += len(thought)
         if text := _text_of(message.get("content")):
             self._text.append(text)
             if self._pieces:
@@ -146,12 +157,10 @@ class _Completion:
                 self._reasoning[name] = _joined(self._reasoning.get(name), more)
 
     def _extend_call(self, more: dict[str, Any]) -> None:
-        """Gemini gives no `index`, or the same for every call, so a new id starts a call too."""
+        """Gemini gives no `index`, or the same for every call, and at times no id either."""
         same = (c for c in reversed(self._calls) if more["index"] in (None, c["index"]))
         call = next(same, None)
-        if call is None or (
-            more["name"] and call["name"] and more["id"] != call["id"] and more["id"]
-        ):
+        if call is None or _begins_another(more, call):
             self._calls.append(more)
             return
         call["arguments"] += more["arguments"]
@@ -159,9 +168,12 @@ class _Completion:
             call[field] = call[field] or more[field]
 
     def reply(self, model: str) -> Reply:
+        ids = [str(call["id"] or f"call_{index}") for index, call in enumerate(self._calls)]
+        if len(set(ids)) < len(ids):  # a result is matched with its call by the id
+            ids = [f"{id}_{index}" for index, id in enumerate(ids)]
         calls = tuple(
-            ToolCall(str(call["id"] or f"call_{index}"), str(call["name"]), call["arguments"])
-            for index, call in enumerate(self._calls)
+            ToolCall(id, str(call["name"]), call["arguments"])
+            for id, call in zip(ids, self._calls, strict=True)
         )
         # A body that came whole is whole, even from a server that gives no reason.
         finish = "refusal" if self._refusal else wire.finish_of(self.reason or "stop", bool(calls))
@@ -172,7 +184,25 @@ class _Completion:
             verbatim = json.dumps({"openai": kept}, ensure_ascii=False)
         text = "".join(self._refusal or self._text)
         call = ModelCall("openai", model, text, finish, calls, verbatim=verbatim)
-        return Reply(call, self.reason, _usage_in(self._usage))
+        return Reply(call, self.reason, _usage_in(self._usage), self._thought)
+
+
+def _fell_short(reason: str | None) -> bool:
+    """Whether the reason is known to mean that the reply is not whole."""
+    if not reason:
+        return False
+    finish = wire.finish_of(reason, calls=False)
+    return finish in ("length", "refusal", "invalid") or bool(wire.SERVERS_FAULT.search(reason))
+
+
+def _begins_another(more: dict[str, Any], call: dict[str, Any]) -> bool:
+    if not (more["name"] and call["name"]):
+        return False
+    if more["id"] and more["id"] != call["id"]:
+        return True
+    # Some servers repeat the name with each piece, but no piece of a call follows its whole JSON.
+    both = (call["arguments"].strip(), more["arguments"].strip())
+    return all(text.startswith("{") and objects_in(text) == [(0, len(text))] for text in both[::-1])
 
 
 def _text_of(content: Any) -> str:

@@ -10,6 +10,8 @@ LABEL = re.compile(r"\A\[\^\d+[^\]\n]*\]\s*")  # small models copy the context's
 _OPEN, _CLOSE = "<think>", "</think>"
 _LONGEST_LABEL = 200
 _MOST_BRACES = 100
+# Gemma's, Magistral's, and those that prompts commonly ask for.
+_OTHER_TAG = re.compile(r"<(thought|thinking|reasoning)>|\[THINK\]")
 
 
 def without_thoughts(text: str) -> str:
@@ -28,6 +30,16 @@ def without_unopened_thoughts(text: str) -> str:
         return text
     quoted = any(start < len(before) < end for start, end in objects_in(text))
     return text if quoted else after.strip()
+
+
+def without_tagged_thoughts(text: str) -> str:
+    """For typed output only, since a user may have asked for text in these tags.
+
+    A reply that has nothing after them is left as it is: its answer is inside.
+    """
+    if not (tag := _OTHER_TAG.match(text)):
+        return text
+    return text.partition(f"{tag[0][0]}/{tag[0][1:]}")[2].strip() or text
 
 
 def objects_in(text: str) -> list[tuple[int, int]]:

@@ -1,5 +1,6 @@
 """What servers of every make have in common: event streams, errors, and reasons to stop."""
 
+import codecs
 import contextlib
 import email.utils
 import json
@@ -43,8 +44,16 @@ _STATUS_OF = {
 _EMPTY = re.compile(
     r"insufficient_quota|billing_hard_limit|credit_balance_exhausted|_(spend|usage)_limit_"
     r"|credit balance is too low|reached your specified .{0,20}API usage limits"
+    r"|budget_exceeded|Budget has been exceeded|Arrearage|account is in good standing"
 )
 _WRONG_KEY = re.compile(r"API_KEY_INVALID|API key not valid|pass a valid API key|Incorrect API key")
+# Many servers answer 400 too where the model, the account or a setting is at fault, and no prompt.
+_WRONG_SETUP = re.compile(
+    r"(?i)not a valid model|invalid model(:| name)|model not exist|model_not_found"
+    r"|model_decommissioned|has been decommissioned|API key expired|location is not supported"
+    r"|organization has been disabled|unsupported (parameter|value): \W{1,2}\w+\W{1,2} "
+    r"|does not support tools|--enable-auto-tool-choice"
+)
 _FLAGGED = re.compile(r"(?i)moderation|flagged")
 
 
@@ -81,8 +90,8 @@ class Complaint(Exception):
         """Whether every request would get it."""
         if self.status == 403:
             return not _FLAGGED.search(self.whole)
-        lost = self.status < 400 or self.status in (401, 404, 405, 407)
-        return lost or bool(_WRONG_KEY.search(self.whole))
+        lost = self.status < 400 or self.status in (401, 404, 405, 407, 410)
+        return lost or bool(_WRONG_KEY.search(self.whole) or _WRONG_SETUP.search(self.whole))
 
 
 class Unconfirmed(Exception):
@@ -129,30 +138,42 @@ async def read(response: Any, take: Callable[[Any], None]) -> Any:
 
     The event that closes a stream of chat completions is handed over as None.
     """
+    events = _Events(take)
     if "event-stream" not in response.headers.get("content-type", ""):
-        body = await response.aread()
+        body = (await response.aread()).removeprefix(codecs.BOM_UTF8)
         if not body.lstrip().startswith((b"data:", b"event:")):
             return _checked(body_in(body))
-        _take_events(body + b"\n", take)
+        events.add(body)
         return None
     unended: list[bytes] = []
     async with contextlib.aclosing(response.aiter_bytes()) as chunks:
         async for chunk in chunks:
             lines, newline, rest = chunk.rpartition(b"\n")
             if newline:
-                _take_events(b"".join([*unended, lines]), take)
+                events.add(b"".join([*unended, lines, newline]))
                 unended.clear()
             unended.append(rest)
-    _take_events(b"".join(unended), take)
+    events.add(b"".join(unended))
     return None
 
 
-def _take_events(lines: bytes, take: Callable[[Any], None]) -> None:
-    for line in lines.splitlines():
-        if line.startswith(b"data:") and (data := line[5:].strip()):
-            take(None if data == b"[DONE]" else _checked(json.loads(data)))
-        elif line.startswith(b"error:"):  # llama.cpp's
-            raise Complaint.within(json.loads(line[6:]))
+class _Events:
+    """Reads the whole lines of a stream."""
+
+    def __init__(self, take: Callable[[Any], None]) -> None:
+        self._take, self._failed = take, False
+
+    def add(self, lines: bytes) -> None:
+        for line in lines.removeprefix(codecs.BOM_UTF8).splitlines():
+            if line.startswith(b"data:") and (data := line[5:].strip()):
+                event = None if data == b"[DONE]" else _checked(json.loads(data))
+                if self._failed:
+                    raise Complaint.within(event)
+                self._take(event)
+            elif line.startswith(b"error:"):  # llama.cpp's
+                raise Complaint.within(json.loads(line[6:]))
+            elif line.startswith(b"event:"):
+                self._failed = line[6:].strip() == b"error"
 
 
 def _checked(data: Any) -> Any:
@@ -160,4 +181,6 @@ def _checked(data: Any) -> Any:
         raise TypeError("the body is not a JSON object")
     if data.get("error"):
         raise Complaint.within(data["error"])
+    if data.get("object") == "error":  # Mistral's and SGLang's
+        raise Complaint.within(data)
     return data

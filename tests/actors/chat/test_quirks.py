@@ -13,7 +13,7 @@ from hivespace_policies.context import build_context
 from hivespace_policies.conversation import Message
 from tests.actors.chat.running import ADD, add, alone, asking, errors, model_calls, said
 from tests.actors.chat.scripted import Cut, Http, Script, calls, error, events, says
-from tests.actors.chat.wires import chunk
+from tests.actors.chat.wires import chunk, event
 
 
 @attrs.frozen
@@ -315,3 +315,109 @@ def test_tools_in_options_are_offered_beside_the_actors_own(model, server):
     alone(Chat(model(options={"tools": [web]}), tools=[ADD])).run("go")
     own, other = server.bodies[0]["tools"]
     assert own.get("function", own)["name"] == "add" and other == web
+
+
+def stream_of(*parts):
+    body = b"".join(part if isinstance(part, bytes) else event(part) for part in parts)
+    return Http(200, body, {"content-type": "text/event-stream"})
+
+
+HALF, END = chunk({"content": "Take up to"}), (chunk({}, "stop"), "[DONE]")
+
+
+@pytest.mark.parametrize(
+    ("between", "answer"),
+    [
+        (chunk({}, "length"), ["Take up to [cut off]"]),
+        (chunk({}, "error"), ["No."]),
+        (chunk({}, "content_filter"), []),
+        (b'event: error\ndata: {"message": "overloaded"}\n\n', ["No."]),
+        ({"object": "error", "message": "overloaded", "code": 503}, ["No."]),
+    ],
+)
+def test_a_gateways_closing_stop_does_not_make_a_reply_whole(gpt, server, between, answer):
+    server.steps = [stream_of(HALF, between, *END), "No."]
+    assert said(alone(Chat(gpt())).run("go", simulate=True)) == answer
+
+
+def test_a_stream_may_begin_with_a_byte_order_mark(gpt, server):
+    server.steps = [stream_of(b"\xef\xbb\xbf", HALF, chunk({"content": " two."}), *END)]
+    assert said(alone(Chat(gpt())).run("go")) == ["Take up to two."]
+
+
+@pytest.mark.parametrize("message", [{}, {"message": None}])
+def test_a_filtered_reply_with_no_message_is_a_refusal_and_no_outage(gpt, server, message):
+    choice = {"finish_reason": "content_filter: PROHIBITED_CONTENT", **message}
+    server.steps = [Http(200, json.dumps({"choices": [choice]}))]
+    outcome = alone(Chat(gpt(stream=False))).run("go", simulate=True)
+    assert errors(outcome)[0].startswith("NoAnswer: refusal")
+
+
+COUNTS = {"usage": {"prompt_tokens": 100, "completion_tokens": 5_000}}
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        {"choices": [{"delta": {}, "finish_reason": "stop", **COUNTS}]},
+        chunk({}, "stop") | {"x_groq": COUNTS},
+        chunk({"reasoning_content": "four" * 5_090}, "stop"),
+        chunk({"reasoning": "four" * 5_090}, "stop"),
+    ],
+)
+def test_a_long_reasoning_counts_wherever_the_server_puts_its_counts(gpt, server, last):
+    server.steps = [events(HALF, last, "[DONE]")]
+    assert alone(Chat(gpt())).run("go").tokens == pytest.approx(5_100, abs=10)
+
+
+@pytest.mark.parametrize("marks", [{"id": ""}, {"index": 0}, {"index": 0, "id": "add"}])
+def test_whole_calls_are_kept_apart_though_nothing_numbers_them(gpt, server, marks):
+    made = [{"function": {"name": "add", "arguments": f'{{"a": {a}, "b": 1}}'}} for a in (1, 2)]
+    server.steps = [events(*(chunk({"tool_calls": [marks | one]}) for one in made), *END), "ok"]
+    assert alone(Chat(gpt(), tools=[ADD])).run("go").ok
+    results = server.bodies[1]["messages"][-2:]
+    assert [one["content"] for one in results] == ["2", "3"]
+    assert len({one["tool_call_id"] for one in results}) == 2
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "acme/large is not a valid model ID",
+        "Model Not Exist",
+        "Invalid model: large",
+        "/chat/completions: Invalid model name passed in model=large.",
+        "The model `large` has been decommissioned and is no longer supported.",
+        "API key expired. Please renew the API key.",
+        "User location is not supported for the API use.",
+        "This organization has been disabled.",
+        "Unsupported value: 'temperature' does not support 0.2 with this model.",
+        "Unsupported parameter: 'top_p' is not supported with this model.",
+        "registry.ollama.ai/library/gemma:latest does not support tools",
+        '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set',
+        "Budget has been exceeded! Current cost: 10, Max budget: 10",
+        "Access denied, please make sure your account is in good standing.",
+    ],
+)
+def test_a_400_that_every_task_would_get_stops_the_run_and_fails_none(gpt, server, words):
+    server.rules = [lambda asked: error(400, words)]
+    outcome = alone(Chat(gpt(retries=0), patience=0)).run("a", "b", simulate=True)
+    assert (outcome.reason, outcome.failures) == ("suspended", []) and words in outcome.detail
+
+
+@pytest.mark.parametrize(
+    ("reply", "asked"),
+    [
+        ('<thought>Maybe {"allowed": true}?</thought>No, it is not.', 2),
+        ('<thinking>Maybe {"allowed": true}?</thinking>{"allowed": false}', 1),
+        ('[THINK]Maybe {"allowed": true}?[/THINK]{"allowed": false}', 1),
+        ('<reasoning>So: {"allowed": false}</reasoning>', 1),
+        ('Maybe {"allowed": true}? No: {"allowed": False}', 2),
+        ('Maybe {"allowed": true}? No: {"allowed": "no"}', 2),
+        ('It is {"allowed": false}, as {"amount": 5} is too much.', 1),
+    ],
+)
+def test_a_draft_is_not_taken_for_the_answer(reply, asked):
+    script = Script(reply, {"allowed": False})
+    outcome = alone(Chat(script, output=Ruling)).run("go")
+    assert (values(outcome, Ruling), len(script.requests)) == ([Ruling(False)], asked)
