@@ -1,6 +1,7 @@
 """A function's signature as a JSON schema, and a model's arguments as the function's keywords."""
 
 import contextlib
+import dataclasses
 import inspect
 import json
 import sys
@@ -73,11 +74,16 @@ def _is_field(value: object) -> bool:
     return type(value).__module__.partition(".")[0] in ("pydantic", "annotated_types")
 
 
-def _is_constrained(hint: Any) -> bool:
+def _is_constrained(hint: Any, within: tuple[type, ...] = ()) -> bool:
     inside = typing.get_args(hint)
     if typing.get_origin(hint) is typing.Annotated:
-        return any(map(_is_field, inside[1:])) or _is_constrained(inside[0])
-    return any(map(_is_constrained, inside))
+        return any(map(_is_field, inside[1:])) or _is_constrained(inside[0], within)
+    if isinstance(hint, type) and dataclasses.is_dataclass(hint) and hint not in within:
+        if any(_is_field(field.default) for field in dataclasses.fields(hint)):
+            return True
+        inside = tuple(typing.get_type_hints(hint, include_extras=True).values())
+        within = (*within, hint)
+    return any(_is_constrained(one, within) for one in inside)
 
 
 def _by_pydantic(one: inspect.Parameter, hint: Any) -> Parameter:
@@ -85,8 +91,9 @@ def _by_pydantic(one: inspect.Parameter, hint: Any) -> Parameter:
 
     default = ... if one.default is one.empty else one.default
     own: dict[str, Any] | None = None
+    closed = pydantic.ConfigDict(extra="forbid")  # or a dataclass would drop a misspelt field
     try:
-        model = pydantic.create_model("Argument", value=(hint, default))
+        model = pydantic.create_model("Argument", __config__=closed, value=(hint, default))
     except pydantic.PydanticUserError:  # an attrs class, say: pydantic gives only the default
         own = described(hint)
         notes = typing.get_args(hint)[1:] if typing.get_origin(hint) is typing.Annotated else ()

@@ -15,6 +15,7 @@ import typing
 import uuid
 from collections import abc
 from collections.abc import Callable, Iterator, Mapping
+from fractions import Fraction
 from itertools import islice
 from typing import Any
 
@@ -97,10 +98,15 @@ def value_in(text: str, schema: Schema, exact: Callable[[], bool] = lambda: True
     from referencing.exceptions import Unresolvable
 
     data = _parse(text, exact)
-    # An empty registry, so that a `$ref` in somebody's schema fetches nothing.
-    validator = _validator()(schema.json, registry=Registry())
+
+    def faults_in(by_digits: bool) -> list[Any]:
+        # An empty registry, so that a `$ref` in somebody's schema fetches nothing.
+        validator = _validator(by_digits)(schema.json, registry=Registry())
+        return list(islice(validator.iter_errors(data), _MOST_FAULTS))
+
     try:
-        faults = list(islice(validator.iter_errors(data), _MOST_FAULTS))
+        if (faults := faults_in(False)) and not faults_in(True) and exact():
+            faults = []
     except Exception as error:
         if isinstance(schema, Foreign):
             faults = []
@@ -273,14 +279,20 @@ def _jsonschema() -> Any:
 
 
 @functools.cache
-def _validator() -> Any:
+def _validator(by_digits: bool) -> Any:
+    """In floats, 19.99 is no multiple of 0.01. It is one `by_digits`."""
     library = _jsonschema()
 
     def pattern(validator: Any, wanted: str, text: Any, schema: Any) -> Iterator[Exception]:
         if isinstance(text, str) and (search := _searcher(wanted)) and not search(text):
             yield library.ValidationError(f"{text!r} does not match {wanted!r}")
 
-    return library.validators.extend(library.Draft202012Validator, {"pattern": pattern})
+    def multiple(validator: Any, step: Any, number: Any, schema: Any) -> Iterator[Exception]:
+        if validator.is_type(number, "number") and Fraction(str(number)) % Fraction(str(step)):
+            yield library.ValidationError(f"{number} is not a multiple of {step}")
+
+    rules = {"pattern": pattern, "multipleOf": multiple} if by_digits else {"pattern": pattern}
+    return library.validators.extend(library.Draft202012Validator, rules)
 
 
 @functools.lru_cache(maxsize=1_000)

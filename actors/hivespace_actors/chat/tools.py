@@ -4,7 +4,8 @@ import contextlib
 import inspect
 import re
 import typing
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from itertools import islice
 from typing import Any, Generic, TypeVar
 
 import attrs
@@ -190,6 +191,7 @@ def as_work(
             (result,) = await to_thread.run_sync(lambda: [call()], abandon_on_cancel=True)
             if inspect.isawaitable(result):
                 result = await result
+            result = await _unrolled(result)
         except Exception as error:
             raise ToolFailed(bounded(without_keys(describe(error)))) from None
         if isinstance(result, bytes):
@@ -198,6 +200,23 @@ def as_work(
 
     work.__name__ = name  # the journal names work after its function
     return turn.work(work, what, timeout=limit)
+
+
+async def _unrolled(result: Any) -> Any:
+    """A generator's body runs only as it is read. No more items are read than could be shown."""
+    from anyio import to_thread
+
+    if isinstance(result, Iterator):
+        return await to_thread.run_sync(list, islice(result, MAX_RESULT), abandon_on_cancel=True)
+    if not inspect.isasyncgen(result):
+        return result
+    items = []
+    async with contextlib.aclosing(result):
+        async for item in result:
+            items.append(item)
+            if len(items) == MAX_RESULT:
+                break
+    return items
 
 
 def describe(error: BaseException) -> str:

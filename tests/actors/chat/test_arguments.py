@@ -1,5 +1,6 @@
 """What a tool is called with: pydantic's `Field`, richer types, and a context. And when."""
 
+import dataclasses
 import itertools
 from decimal import Decimal
 from typing import Annotated
@@ -165,3 +166,64 @@ def test_reads_run_together_but_never_across_a_write(tmp_path):
     assert [one.content[:5] for one in results] == ["a", "b", "c", "error", "null", "d"]
     assert [one.answers for one in results] == [call.id for call in reply.tool_calls]
     assert replay(team, journal) == outcome.digest
+
+
+@dataclasses.dataclass
+class Leg:
+    seats: Annotated[int, Field(gt=0)]
+
+
+@dataclasses.dataclass
+class Trip:
+    legs: list[Leg]
+
+
+@pytest.mark.parametrize(
+    ("leg", "heard"),
+    [
+        ({"seats": 2}, "Trip(legs=[Leg(seats=2)])"),
+        ({"seats": -3}, "error: at $.trip.legs[0].seats"),
+        ({"seats": 2, "cabin": "first"}, "error: at $.trip.legs[0]: Additional"),
+    ],
+)
+def test_limits_hold_inside_a_dataclass_too(leg, heard):
+    def travel(trip: Trip):
+        return repr(trip)
+
+    model = Script(calls("travel", trip={"legs": [leg]}), "done")
+    assert alone(Chat(model, tools=[travel], approval=ALLOW)).run("go").ok
+    assert model.heard().startswith(heard)
+
+
+@pytest.mark.parametrize(("amount", "heard"), [(19.99, "19.99"), (19.995, "error: at $.amount")])
+def test_a_multiple_of_a_cent_is_judged_by_its_digits(amount, heard):
+    def refund(amount: Annotated[float, Field(multiple_of=0.01)] | None):
+        return repr(amount)
+
+    model = Script(calls("refund", amount=amount), "done")
+    assert alone(Chat(model, tools=[refund], approval=ALLOW)).run("go").ok
+    assert model.heard().startswith(heard)
+
+
+def yielding():
+    yield from "ab"
+
+
+async def yielding_slowly():
+    for letter in "ab":
+        yield letter
+
+
+def mapping():
+    return map(str.lower, "AB")
+
+
+def endless():
+    return itertools.cycle("ab")
+
+
+@pytest.mark.parametrize("tool", [yielding, yielding_slowly, mapping, endless])
+def test_a_tool_that_yields_gives_its_items(tool):
+    model = Script(calls(tool.__name__), "done")
+    assert alone(Chat(model, tools=[tool], approval=ALLOW)).run("go").ok
+    assert model.heard().startswith('["a", "b"')
