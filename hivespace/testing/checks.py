@@ -2,7 +2,7 @@
 
 import re
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import CoroutineType, GeneratorType
 from typing import NamedTuple
@@ -42,8 +42,9 @@ def ask(check: Check, view: View, log: StepLog, *, none_passes: bool = True) -> 
     with log.apart() as reads:
         try:
             said = check(view)
-            if isinstance(said, CoroutineType | GeneratorType):  # true, whatever it would have said
-                said.close()
+            if isinstance(said, CoroutineType | Iterator):  # true, whatever it would have said
+                if isinstance(said, CoroutineType | GeneratorType):
+                    said.close()
                 raise TypeError(f"it gave a {type(said).__name__}, which checks nothing")
             if said or (said is None and none_passes):
                 return Verdict(None, reads)

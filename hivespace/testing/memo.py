@@ -4,7 +4,10 @@ import contextlib
 import functools
 import types
 from collections.abc import Hashable
+from operator import attrgetter
 from typing import Any
+
+import attrs
 
 from hivespace.errors import BadInput
 from hivespace.handlers.waitable import Call
@@ -14,6 +17,8 @@ from hivespace.values.error_info import ErrorInfo
 from hivespace.values.kinds import Kinds
 
 _DEEPEST = 4
+# All but its time, which differs in nearly every schedule.
+_ABOUT_AN_ENTRY = attrgetter("kind", *(n for n in attrs.fields_dict(Entry) if n[0] != "_"))
 
 
 class Memo:
@@ -31,7 +36,7 @@ class Memo:
         if type(thing) in (str, int):
             return thing  # type: ignore[no-any-return]
         if isinstance(thing, Entry):
-            return thing.seq, thing.author, thing.kind, encode(thing._packed.data)
+            return _ABOUT_AN_ENTRY(thing), encode(thing._packed.data)
         if depth < _DEEPEST and (parts := _parts(thing, handler)) is not None:
             return tuple([self._mark(part, handler, depth + 1) for part in parts])
         if thing is not self._deps and not callable(thing):

@@ -98,6 +98,9 @@ class Offers:
             self._clock, self._clock_moved = ledger.now, len(steps)
         if not steps[-1].polled:
             self._progressed = len(steps) - 1
+        if steps[-1].read_clock and any(at is not None for at in self._now.since):
+            what = f"{steps[-1].label[0]} reading a later `now`, after slow work or a slow person"
+            self.left_out[f"{what}: give the work a duration="] = None
         extra: list[Offer] = []
         offers = [self._untimed(ledger, move, extra) for move in untimed]
         for seq, yes, act in answers(machine, self._allowed) if ledger.waits.approvals else ():

@@ -14,7 +14,7 @@ from typing import Any
 import attrs
 
 from hivespace.board.pattern import EVERYTHING, Pattern
-from hivespace.ledger.reads import HISTORY, Query
+from hivespace.ledger.reads import HISTORY, SIZE, Query
 from hivespace.testing.choosers import Scripted
 from hivespace.testing.exhaustive import copies_that_differ
 from hivespace.testing.footprint import Footprint, Surveyor, covers, widened
@@ -158,6 +158,8 @@ class Reduction:
         self._differing |= copies_that_differ(log)
         self._total |= chooser.run.offers.held_back or any(read.what == HISTORY for read in reads)
         self._total |= any(HISTORY in state.footprint.reads for state in self.path)
+        if any(read.what == SIZE for read in reads):  # it names whichever entry came last
+            self._orders[Query((EVERYTHING,), None)] = None
         sizes: dict[Query, int] = {}
         for what, answer, size in reads:
             if type(what) is Query and what.ordered and not self._total:

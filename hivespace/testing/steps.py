@@ -45,6 +45,7 @@ class Step:
     neared: list[int] = attrs.Factory(list)  # entries that come after one of those
     wrote: bool = False  # whether a handler did anything but read and wait
     polled: bool = False
+    read_clock: bool = False  # whether a handler did
     after_rest: bool = False  # whether nothing at all could move, a moment before
 
 
@@ -155,6 +156,12 @@ class LoggedTurn(Turn[Any]):
         if isinstance(log := self._ledger.reads, StepLog):
             log.know_their_copy.add(self._author)
         return self._activation.copy
+
+    @property
+    def now(self) -> float:
+        if isinstance(log := self._ledger.reads, StepLog):
+            log.steps[-1].read_clock = True
+        return super().now
 
     @property
     def random(self) -> random.Random:

@@ -271,3 +271,28 @@ def test_the_story_marks_a_result_that_an_equal_call_in_the_run_left_in_the_cach
     assert str(explore(team, Task("a"), Task("b"), final=distinct)).count("cache=False") == 1
     assert explore(team, Task("a"), Task("b"), final=distinct, cache=False, runs=5)
     assert "cache" not in explore(team, Task("a"), final=distinct).failure.story
+
+
+def test_work_on_an_entry_is_done_anew_if_its_options_differ():
+    team = Team()
+    team.add(lambda turn, word: None, name="eater", claims=str)
+
+    @team.actor(start=True)
+    def poster(turn):
+        turn.post(Count(1), priority=turn.count(str, state="open"))
+
+    def rank(entry):
+        return entry.priority
+
+    @team.actor(claims=Count)
+    async def ranker(turn, entry):
+        assert await turn.work(rank, entry) == entry.priority
+
+    assert explore(team, "word", strategy="exhaustive").complete
+
+
+def test_a_check_that_gives_an_iterator_does_not_pass():
+    team = Team()
+    team.add(lambda turn: turn.post(Count(1)), name="poster", start=True)
+    result = explore(team, final=lambda view: filter(None, view.observe(Note)))
+    assert "it gave a filter, which checks nothing" in result.failure.message

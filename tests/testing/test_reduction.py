@@ -79,3 +79,11 @@ def test_generated_teams_reach_the_same_endings_in_fewer_runs():
     counts = [pair for seed in range(1, 40) if (pair := compare_searches(seed, most=40))]
     plain, reduced = map(sum, zip(*counts, strict=True))
     assert len(counts) >= 15 and reduced < 0.7 * plain
+
+
+def test_posts_stop_commuting_when_the_latest_is_read_by_its_number():
+    team = Team()
+    team.add(lambda turn: turn.post(Note("x")), name="a", start=True)
+    team.add(lambda turn: turn.post(Count(1)), name="b", start=True)
+    for last in "ab":
+        assert not explore(team, final=lambda v, by=last: v.entry(v.size).author == by, **REDUCED)

@@ -195,3 +195,18 @@ def test_none_is_not_yet_true_for_eventually(prune):
     assert explore(ball(0), eventually=first_pong, **options).failure.kind == "liveness"
     assert "must return a true value" in str(explore(ball(5), eventually=only_asserts, **options))
     assert explore(ball(5), final=only_asserts, **options)
+
+
+@pytest.mark.parametrize(("duration", "complete"), [(0, False), (0.5, True)])
+def test_a_handlers_own_deadline_on_work_of_unknown_length_is_no_proof(duration, complete):
+    team = Team()
+
+    @team.actor(start=True)
+    async def hurried(turn):
+        began = turn.now
+        await turn.work(noop, duration=duration)
+        assert turn.now - began < 1
+
+    result = explore(team, strategy="exhaustive")
+    assert result.ok and result.complete == complete
+    assert complete or "hurried reading a later `now`" in result.left_out[0]
