@@ -79,7 +79,7 @@ class Assembly:
         for name, table in self._actor_tables.items():
             kind = table.take("kind", str, "chat")
             self._kinds[name] = parts.plugin("actors", kind, table.key("kind"))
-            self._wakes[name] = self._read_wakes(table)
+            self._wakes[name] = self._read_wakes(table, self._kinds[name])
         self._conversation = self._read_conversation(seats)
         for name, table in self._actor_tables.items():
             self._seat(name, seats[name], table)
@@ -208,9 +208,9 @@ class Assembly:
     def _talks(self, actor: str) -> bool:
         return self._kinds[actor] is Chat and not _is_woken(self._wakes[actor])
 
-    def _read_wakes(self, table: Table) -> dict[str, Any]:
+    def _read_wakes(self, table: Table, kind: Any) -> dict[str, Any]:
         wakes = table.some(claims=Any, observes=Any, start=bool, batch=bool, own=bool)
-        wakes |= every_in(table)
+        wakes |= every_in(table, kind)
         for how in ("claims", "observes"):
             if how in wakes:
                 patterns = items(wakes[how], table.key(how))
@@ -219,7 +219,7 @@ class Assembly:
 
     def _seat(self, name: str, desk: str, table: Table) -> None:
         about = table.take("about", str, "")
-        limits = limits_in(table)
+        limits = limits_in(table, self._kinds[name])
         actor = self._make(self._kinds[name], table)
         wakes = {**getattr(actor, "seating", {}), **self._wakes[name]}
         for setting in ("batch", "own"):

@@ -293,6 +293,24 @@ def test_a_plug_ins_argument_may_have_capitals(run):
     assert run('actors.e = {kind = "echoing:Echo", N = 2}', "ha")["summary"] == "haha"
 
 
+@pytest.mark.parametrize(
+    ("module", "takes", "has"),
+    [
+        ("named", "rate, every, backoff", "rate, every, backoff"),
+        ("open", "**rest", "*rest.values()"),
+    ],
+)
+def test_a_plug_in_keeps_its_own_arguments_that_are_named_like_pacing(run, module, takes, has):
+    Path(f"rates_{module}.py").write_text(
+        "from hivespace_policies.conversation import Message\n"
+        "class Rates:\n"
+        f"    def __init__(self, {takes}): self.settings = [{has}]\n"
+        "    def act(self, turn, entry): turn.post(Message(str(self.settings)))\n"
+    )
+    text = f'actors.r = {{kind = "rates_{module}:Rates", rate = 0.2, every = "week", backoff = 2}}'
+    assert run(text, "go")["summary"] == "[0.2, 'week', 2]"
+
+
 def interactive(*options, **streams):
     command = [sys.executable, "-m", "hivespace", "run", "t.toml", "--interactive", *options]
     return subprocess.Popen(command, **streams)
