@@ -10,6 +10,7 @@ from hivespace.cli.terminal import note
 from hivespace.text import listing
 
 _LOOK, _REPEAT = 1.0, 60.0  # seconds
+_MOST_PARKED = 3
 
 
 def note_outages(hive: Hive) -> bool:
@@ -17,6 +18,15 @@ def note_outages(hive: Hive) -> bool:
     if reasons := hive.outages():
         note(f"waiting to try again: {listing(reasons, 3)}")
     return bool(reasons)
+
+
+def note_parked(hive: Hive) -> None:
+    """A run that stays up has no outcome yet, in which to name what its deploy has parked."""
+    parked = hive.parked()
+    for one in parked[:_MOST_PARKED]:
+        note(str(one))
+    if len(parked) > _MOST_PARKED:
+        note(f"{len(parked):,} activations are parked in all")
 
 
 async def keep_noting_outages(hive: Hive) -> None:

@@ -112,7 +112,12 @@ def restart(
     """Start one activation afresh. If that would repeat work, list the work and change nothing."""
     with connect(journal) as remote:
         changed = remote.restart(activation, repeat_work=repeat_work, by=by)
-    line = f"activation {activation} {'starts afresh' if changed else 'has already ended'}"
+    line = (
+        f"activation {activation} starts afresh"
+        if changed
+        else f"the activation that had turn {activation} has ended; for an entry's activation, "
+        "find a turn with `hivespace why --entry`"
+    )
     _done({"activation": activation, "changed": changed}, [line], as_json)
 
 

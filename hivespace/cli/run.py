@@ -13,7 +13,7 @@ from typer import Option
 from hivespace import Hive, HiveError, Outcome, Record, Team, View, open_hive, to_json
 from hivespace.cli.display import show_outcome, show_record
 from hivespace.cli.footer import Status, keep_drawn, status_in
-from hivespace.cli.notes import UnpricedTokens, keep_noting_outages, note_outages
+from hivespace.cli.notes import UnpricedTokens, keep_noting_outages, note_outages, note_parked
 from hivespace.cli.options import (
     OPERATOR,
     InputOption,
@@ -212,6 +212,8 @@ class _Run:
         # A new hive is shown from its input on, and a resumed one from where it goes on.
         self._position = hive.position if hive.turns else 1
         prompt = Prompt(hive, self._person)
+        if self._running.get("stay"):
+            note_parked(hive)
         for values, desk in self._inputs:
             await hive.supply(values, desk=desk)
         # Where turns are shown, their numbers are the progress, and a bar would hide a prompt.

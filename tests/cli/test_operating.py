@@ -131,6 +131,17 @@ def test_a_deploy_is_foreseen_continued_and_replayed(hivespace, write):
     assert hivespace("restart", "j.db", 1, "--repeat-work", "--by", "ann", "--json").json["changed"]
     for entry in (1, 2):
         assert "ann starts activation 1 afresh" in hivespace("why", "j.db", "--entry", entry).out
+    assert "that had turn 1 has ended" in hivespace("restart", "j.db", 1).out
+
+
+def test_a_quiet_run_that_stays_up_tells_what_its_deploy_has_parked(hivespace, write):
+    write("old.py", REFUNDS)
+    write("dearer.py", REFUNDS.replace("10", "99"))
+    hivespace("run", "old.py", "-j", "j.db", "-i", "order")
+    flags = ["--on-change", "continue", "--wait", "-q", "--max-time", 0.1]
+    assert (
+        "of clerk on entry 1 is parked" in hivespace("run", "dearer.py", "-j", "j.db", *flags).err
+    )
 
 
 SLOW = """

@@ -130,6 +130,23 @@ def test_following_is_plain_to_see_and_survives_an_entry_and_a_reload(page, tmp_
         expect(page.locator("#position")).to_contain_text("Turn 4 of 4")
 
 
+def test_an_operator_writes_a_failure_off_from_the_page(page, tmp_path):
+    team, journal = Team(), tmp_path / "run.db"
+    team.add(lambda turn, topic: 1 / 0, name="divider", claims=Topic, max_attempts=1)
+    team.run(Topic("v1"), journal=journal)
+    with embedding(journal) as (url, _):
+        page.goto(url)
+        page.locator("#board a.card", has_text="v1").click()
+        page.get_by_label("Reason").fill("a slip")
+        page.get_by_role("button", name="Write off").click()
+        expect(section(page, "Life")).to_contain_text("operator cancels #1: a slip")
+        expect(page.get_by_role("button", name="Write off")).to_have_count(0)
+        expect(page.get_by_role("button", name="Retry")).to_have_count(1)
+        assert cards(page)[1] == "withdrawn"
+        settle(page)
+    assert team.run(journal=journal).ok
+
+
 def test_an_operator_acts_from_the_page(page, tmp_path):
     team, journal = Team(), tmp_path / "run.db"
 

@@ -117,7 +117,10 @@ export function entryControls({ run, operable }, entry) {
     return acts(note("Note"), button("approve", "Approve"), button("deny", "Deny"));
   }
   if (LIVING.has(state)) return acts(note("Reason"), button("cancel", "Cancel"));
-  return (state === "failed" || move.how === "cancel") && acts(button("retry", "Retry"));
+  if (state === "failed") {
+    return acts(note("Reason"), button("cancel", "Write off"), button("retry", "Retry"));
+  }
+  return move.how === "cancel" && acts(button("retry", "Retry"));
 }
 
 function verbButton(verb, label, subject) {
