@@ -195,9 +195,12 @@ class Hosted(ABC):
                     raise
                 unconfirmed = True
             except Complaint as complaint:
-                if complaint.passes or complaint.status not in (400, 422):
-                    raise
                 words = set(re.findall(r"\w+", complaint.whole))
+                if streamed and not words.isdisjoint(("Stream", "streaming", "Streaming")):
+                    words.add("stream")
+                forbids = streamed and "stream" in words and complaint.status in (403, 501)
+                if not forbids and (complaint.passes or complaint.status not in (400, 422)):
+                    raise
                 for part in words & complaints.keys():  # leaving it out was no help
                     raise complaints[part] from None
                 named = (part for part in self._parts(streamed) if part in words)

@@ -421,3 +421,18 @@ def test_a_draft_is_not_taken_for_the_answer(reply, asked):
     script = Script(reply, {"allowed": False})
     outcome = alone(Chat(script, output=Ruling)).run("go")
     assert (values(outcome, Ruling), len(script.requests)) == ([Ruling(False)], asked)
+
+
+@pytest.mark.parametrize(
+    ("status", "refusal"),
+    [
+        (400, "Streaming is not supported"),
+        (403, "This key may not stream"),
+        (501, "streaming is not implemented"),
+    ],
+)
+def test_a_server_that_will_not_stream_is_asked_for_whole_replies(model, server, status, refusal):
+    server.rules = [lambda body: body.get("stream") and error(status, refusal)]
+    server.steps = list("ab")
+    assert said(alone(Chat(model())).run("1", "2", simulate=True)) == ["a", "b"]
+    assert len(server.refused) == 1
