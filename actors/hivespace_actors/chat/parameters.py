@@ -103,10 +103,11 @@ def _by_pydantic(one: inspect.Parameter, hint: Any) -> Parameter:
     alias = field.validation_alias if isinstance(field.validation_alias, str) else None
     key = alias or one.name
     try:
-        whole = model.model_json_schema(by_alias=False)
+        whole = model.model_json_schema()  # by alias, which is how a model in it is validated
     except pydantic.PydanticUserError:
         raise BadInput(f"no JSON schema can be made for {one}; use plainer types") from None
-    schema = (own or {}) | inlined(whole["properties"]["value"], whole.get("$defs", {}))
+    (only,) = whole["properties"].values()
+    schema = (own or {}) | inlined(only, whole.get("$defs", {}))
     if field.title is None:
         schema.pop("title", None)
     if words := [note for note in field.metadata if isinstance(note, str)]:

@@ -9,7 +9,7 @@ from uuid import UUID
 import anyio
 import attrs
 import pytest
-from pydantic import Field, HttpUrl, PositiveInt
+from pydantic import BaseModel, Field, HttpUrl, PositiveInt
 
 from hivespace import BadInput, Team, replay
 from hivespace_actors.chat import Chat, ModelUnavailable, Tool, ToolContext
@@ -227,3 +227,15 @@ def test_a_tool_that_yields_gives_its_items(tool):
     model = Script(calls(tool.__name__), "done")
     assert alone(Chat(model, tools=[tool], approval=ALLOW)).run("go").ok
     assert model.heard().startswith('["a", "b"')
+
+
+def test_a_described_argument_may_be_a_model_with_aliases():
+    class Address(BaseModel):
+        post_code: str = Field(alias="postCode")
+
+    def ship(to: Annotated[Address, Field(description="Where to.")]) -> str:
+        return to.post_code
+
+    model = Script(calls("ship", to={"postCode": "N1"}), "Done.")
+    alone(Chat(model, tools=[Tool(ship, read_only=True)])).run("go")
+    assert model.heard() == "N1"
