@@ -76,7 +76,7 @@ def name_of(cls: type) -> str:
 
 def classes_near(fn: Callable[..., Any]) -> dict[str, type]:
     """The value classes in its module, its closure and its return type, by name; the last wins."""
-    nearby = [*getattr(fn, "__globals__", {}).values(), *closure_of(fn)]
+    nearby = [*_part(fn, "__globals__", dict).values(), *closure_of(fn)]
     hints = [annotations_of(fn).get("return")]
     while hints:
         nearby.append(hint := hints.pop())
@@ -85,7 +85,7 @@ def classes_near(fn: Callable[..., Any]) -> dict[str, type]:
 
 
 def closure_of(fn: Any) -> Iterator[Any]:
-    for cell in getattr(fn, "__closure__", None) or ():
+    for cell in _part(fn, "__closure__", tuple):
         try:
             yield cell.cell_contents
         except ValueError:  # the variable has no value yet
@@ -95,6 +95,12 @@ def closure_of(fn: Any) -> Iterator[Any]:
 def annotations_of(thing: Any) -> dict[str, Any]:
     """From Python 3.14 they are evaluated on demand, and may name what is not defined."""
     try:
-        return dict(getattr(thing, "__annotations__", {}))
+        return dict(_part(thing, "__annotations__", dict))
     except NameError:
         return {}
+
+
+def _part(thing: Any, name: str, cls: type) -> Any:
+    """An attribute of that class, or an empty one. A mock or a proxy may answer with anything."""
+    part = getattr(thing, name, None)
+    return part if issubclass(type(part), cls) else cls()

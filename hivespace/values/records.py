@@ -1,5 +1,6 @@
 """The codecs of attrs classes, dataclasses, named tuples and enums."""
 
+import contextlib
 import enum
 from collections.abc import Collection
 from typing import Any
@@ -101,11 +102,18 @@ class Record:
         try:
             value = self._cls(**values)
         except Exception as error:
-            raise Unfit(f"building it raised {error!r:.300}").at(self._cls) from error
+            if (value := self._built_in_order(values)) is ABSENT:
+                raise Unfit(f"building it raised {error!r:.300}").at(self._cls) from error
         for name in rest:
             if name in self._names:
                 object.__setattr__(value, name, context.untag(rest[name]))
         return value
+
+    def _built_in_order(self, values: dict[str, Any]) -> Any:
+        """Format 1 passed required fields by place, so a constructor may have other names."""
+        with contextlib.suppress(Exception):
+            return self._cls(*[values.pop(self._keywords[n]) for n in self._required], **values)
+        return ABSENT
 
 
 class Member:

@@ -8,13 +8,14 @@ import typing
 import uuid
 from decimal import Decimal
 from pathlib import Path
+from unittest import mock
 
 import numpy
 import pydantic
 import pytest
 
 from hivespace import BadInput, Raw, Team, read_journal
-from tests.values.trips import returned, stored
+from tests.values.trips import posted, returned, stored
 
 
 class Span(pydantic.BaseModel):
@@ -178,3 +179,47 @@ def test_keys_that_are_only_named_like_marks_reach_a_reader_without_the_class(up
     query = dataclasses.make_dataclass("Query", [("update", dict)])
     assert stored(query(update), tmp_path / "a.db") == {"update": update}
     assert stored(Raw("Update", update), tmp_path / "b.db") == update
+
+
+class Proxy:
+    """Like an RPC client, it has a method of every name."""
+
+    def __getattr__(self, name):
+        return Proxy()
+
+    def __call__(self):
+        return Span(ends=(1, 2))
+
+
+@pytest.mark.filterwarnings("ignore:.*Add it to the team")
+@pytest.mark.parametrize(
+    "work", [mock.AsyncMock(return_value=Span(ends=(1, 2))), Proxy()], ids=["mock", "proxy"]
+)
+def test_work_may_be_a_stand_in_for_a_function(work):
+    team = Team()
+
+    @team.actor(start=True)
+    async def worker(turn):
+        turn.post(await turn.work(work))
+
+    assert team.run(on_error="raise").board.observe()[0].value == Span(ends=(1, 2))
+
+
+@pydantic.dataclasses.dataclass(config=pydantic.ConfigDict(alias_generator=str.upper))
+class Aliased:
+    width: int
+    height: int
+
+
+@dataclasses.dataclass(init=False)
+class Size:
+    width: int
+    height: int
+
+    def __init__(self, across, down):
+        self.width, self.height = across, down
+
+
+@pytest.mark.parametrize("cls", [Aliased, Size])
+def test_a_class_may_take_its_fields_only_in_order(cls, path):
+    assert posted(cls(3, 4), path) == cls(3, 4)
