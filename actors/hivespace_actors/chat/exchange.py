@@ -147,7 +147,9 @@ class Exchange:
             return text
         if (rest := without_tagged_thoughts(text)) != text and self.turn.patched("chat: tags"):
             text = rest
-        read = functools.partial(value_in, schema=schema, exact=self.toolbox.exact)
+        read = functools.partial(
+            value_in, schema=schema, exact=self.toolbox.exact, by_type=self.toolbox.by_type
+        )
         value = read(text)
         if _has_second_thoughts(text, read, value) and self.turn.patched("chat: two answers"):
             raise Misfit("it holds two different answers")

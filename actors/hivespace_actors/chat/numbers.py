@@ -36,7 +36,7 @@ def as_declared(data: Any, *hints: Any) -> Any:
     """The data with each `Written` as a `Decimal`, an `int` or a float, as its hints ask."""
     if not isinstance(data, Written | dict | list):
         return data
-    options = [option for hint in hints for option in _options(hint)]
+    options = [option for hint in hints for option in options_of(hint)]
     if isinstance(data, list):
         return [as_declared(item, *_item_hints(options, at)) for at, item in enumerate(data)]
     if isinstance(data, dict):
@@ -71,7 +71,7 @@ def dumps(data: Any) -> str:
     return data.text if isinstance(data, Written) else json.dumps(data, ensure_ascii=False)
 
 
-def _options(hint: Any) -> Iterator[Any]:
+def options_of(hint: Any) -> Iterator[Any]:
     """The types that a hint allows, out of their unions, aliases and annotations."""
     origin, inner = typing.get_origin(hint), typing.get_args(hint)
     if origin in _WRAPPERS:
@@ -84,7 +84,7 @@ def _options(hint: Any) -> Iterator[Any]:
         yield hint
         return
     for one in inner:
-        yield from _options(one)
+        yield from options_of(one)
 
 
 def _item_hints(options: list[Any], at: int) -> Iterator[Any]:

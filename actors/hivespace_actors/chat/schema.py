@@ -22,6 +22,14 @@ from typing import Any
 import attrs
 
 from hivespace import BadInput, Raw
+from hivespace_actors.chat.converter import (
+    BY_TYPE,
+    Reader,
+    decimal_of,
+    is_pydantic,
+    plain_converter,
+    with_text_keys,
+)
 from hivespace_actors.chat.numbers import Written, as_declared, is_plain
 from hivespace_actors.chat.replies import without_thoughts
 from hivespace_actors.document import nests_past
@@ -89,10 +97,16 @@ class Foreign(Built):
     """Another program's schema. Where it cannot be followed, that program is left to judge."""
 
 
-def value_in(text: str, schema: Schema, exact: Callable[[], bool] = lambda: True) -> Any:
+def value_in(
+    text: str,
+    schema: Schema,
+    exact: Callable[[], bool] = lambda: True,
+    by_type: Callable[[], bool] = lambda: True,
+) -> Any:
     """The value that `text` describes. Raises `Misfit`.
 
-    `exact` is asked whether to keep a number's digits, if a float would not.
+    `exact` is asked whether to keep a number's digits, if a float would not. `by_type` is asked
+    whether to read a value as its type says, if cattrs would not.
     """
     from referencing import Registry
     from referencing.exceptions import Unresolvable
@@ -119,16 +133,19 @@ def value_in(text: str, schema: Schema, exact: Callable[[], bool] = lambda: True
         raise Misfit("; ".join(map(_fault, faults)))
     if not isinstance(schema, Built):
         return Raw(schema.kind, as_declared(data))
+    token = BY_TYPE.set(by_type)
     try:
         return schema.build(data)
     except (ValueError, TypeError, OverflowError) as error:  # the class's own validators
         raise Misfit(str(error.args[0] if error.args else error)[:_LONGEST_FAULT]) from None
+    finally:
+        BY_TYPE.reset(token)
 
 
 @functools.cache
 def schema_of(cls: type) -> Schema:
     """For an attrs class, a dataclass or a pydantic model."""
-    if _is_pydantic(cls):
+    if is_pydantic(cls):
         shape = cls.model_json_schema()  # type: ignore[attr-defined]
     elif attrs.has(cls) or dataclasses.is_dataclass(cls):
         shape = described(cls)
@@ -144,16 +161,24 @@ def described(hint: Any) -> dict[str, Any]:
 
 
 def structured(data: Any, hint: Any) -> Any:
-    return _converter().structure(as_declared(data, hint), hint)
+    return _reader().read(as_declared(data, hint), hint)
 
 
 def data_of(value: Any) -> Any:
     """A value as JSON data."""
-    return value.data if isinstance(value, Raw) else _converter().unstructure(value)
+    return value.data if isinstance(value, Raw) else plain_converter().unstructure(value)
 
 
 def json_of(value: Any) -> str:
     return json.dumps(data_of(value), ensure_ascii=False, default=str)
+
+
+def json_with_any_keys(value: Any) -> str:
+    """For tools. An entry with such keys fails its reader in older journals, and must on replay."""
+    try:
+        return json_of(value)
+    except TypeError:
+        return json.dumps(with_text_keys(value), ensure_ascii=False, default=str)
 
 
 def _object(
@@ -193,7 +218,7 @@ def _describe(hint: Any, within: tuple[type, ...]) -> dict[str, Any]:
         return {"enum": [member.value for member in hint.__members__.values()]}  # type: ignore[var-annotated]
     if hint in within:
         raise BadInput(f"{hint.__name__} holds itself; give such output as a pydantic model")
-    if _is_pydantic(hint):
+    if is_pydantic(hint):
         shape = hint.model_json_schema()
         return dict(inlined(shape, shape.pop("$defs", {})))
     return _object(*_fields(hint), (*within, hint))
@@ -236,7 +261,7 @@ def _parse(text: str, exact: Callable[[], bool]) -> Any:
         near = _finite(digits)
         if is_plain(digits) or not exact():
             return near
-        _decimal(digits, decimal.Decimal)  # its exponent may be out of range
+        decimal_of(digits, decimal.Decimal)  # its exponent may be out of range
         return Written(digits)
 
     decoder = json.JSONDecoder(parse_constant=_finite, parse_float=number)
@@ -266,10 +291,6 @@ def _fault(error: Any) -> str:
     if len(message) > _LONGEST_FAULT:  # it begins with the value and ends with the rule
         message = f"{message[: _LONGEST_FAULT // 2]} ... {message[-_LONGEST_FAULT // 2 :]}"
     return f"at {error.json_path}: {message}"
-
-
-def _is_pydantic(cls: Any) -> bool:
-    return isinstance(cls, type) and hasattr(cls, "model_json_schema")
 
 
 def _jsonschema() -> Any:
@@ -310,27 +331,6 @@ def _searcher(pattern: str) -> Callable[[str], object] | None:
     return None
 
 
-def _decimal(data: Any, cls: type) -> decimal.Decimal:
-    """By way of its text, so that 19.99 stays 19.99."""
-    with contextlib.suppress(ArithmeticError):
-        if (number := decimal.Decimal(str(data))).is_finite():
-            return number
-    raise ValueError(f"{data!r:.80} is not a number")
-
-
 @functools.cache
-def _converter() -> Any:
-    from cattrs.preconf.json import make_converter
-
-    def in_order(items: Any) -> list[Any]:  # a prompt must be the same in every process
-        return sorted(items, key=repr)
-
-    converter = make_converter(
-        detailed_validation=False, unstruct_collection_overrides={abc.Set: in_order}
-    )
-    converter.register_structure_hook(decimal.Decimal, _decimal)
-    converter.register_structure_hook(uuid.UUID, lambda text, cls: cls(text))
-    converter.register_structure_hook(datetime.time, lambda text, cls: cls.fromisoformat(text))
-    converter.register_structure_hook_func(_is_pydantic, lambda data, cls: cls.model_validate(data))
-    converter.register_unstructure_hook_func(_is_pydantic, lambda one: one.model_dump(mode="json"))
-    return converter
+def _reader() -> Reader:
+    return Reader(lambda data, hint: _validator(True)(described(hint)).is_valid(data))

@@ -12,7 +12,7 @@ import attrs
 
 from hivespace import BadInput, Entry, Refused, Turn, WorkFailed
 from hivespace_actors.chat.model import Offer, Said, ToolCall
-from hivespace_actors.chat.schema import Misfit, json_of, value_in
+from hivespace_actors.chat.schema import Misfit, json_with_any_keys, value_in
 from hivespace_actors.chat.tools import Ready, ToolContext, ToolFailed
 from hivespace_policies.approval import ApprovalPolicy
 from hivespace_policies.conversation import Row
@@ -48,6 +48,10 @@ class Toolbox:
     def exact(self) -> bool:
         """Whether numbers are read as written. Older journals have read them as floats."""
         return self.turn.patched("chat: exact numbers")
+
+    def by_type(self) -> bool:
+        """Whether keys, unions, limits and strict models are read as their types say."""
+        return self.turn.patched("chat: declared types")
 
     async def use(self, calls: Sequence[ToolCall]) -> list[Said]:
         """Calls run in order, but read-only ones that stand next to each other run together."""
@@ -95,12 +99,13 @@ class Toolbox:
             raise ToolFailed(f"there is no such tool; the tools are: {', '.join(self.tools)}")
         tool = self.tools[call.name].at(self.turn)
         text = call.arguments.strip() or "{}"
-        arguments = value_in(text, tool.parameters, self.exact)
+        arguments = value_in(text, tool.parameters, self.exact, self.by_type)
         await tool.authorize(self.turn, self.approval, arguments)
         what = ""
         if tool.takes_context:
             what = json.dumps(
-                [tool.name, json.loads(json_of(_shortest(text, tool, arguments)))], sort_keys=True
+                [tool.name, json.loads(json_with_any_keys(_shortest(text, tool, arguments)))],
+                sort_keys=True,
             )
         return _Allowed(tool, arguments, what)
 

@@ -15,7 +15,7 @@ from hivespace_actors.chat.dialects import portable
 from hivespace_actors.chat.keys import without_keys
 from hivespace_actors.chat.model import Offer, seconds
 from hivespace_actors.chat.parameters import Parameter, parameter_of, schema_for, signature_of
-from hivespace_actors.chat.schema import Schema, json_of
+from hivespace_actors.chat.schema import Schema, json_with_any_keys
 from hivespace_policies.approval import ApprovalPolicy, Rule, authorize
 
 Deps = TypeVar("Deps")
@@ -96,7 +96,7 @@ class Ready:
             "*" if self.target is None else str(arguments[self.target]),
             effect="read_only" if self.read_only else "mutating",
             path=self.path,
-            detail=json_of(arguments),
+            detail=json_with_any_keys(arguments),
         )
         if not decision:
             note = f": {decision.note}" if decision.note else ""
@@ -163,7 +163,7 @@ def _ready(tool: Tool, name: str, parameters: list[Parameter], contexts: list[st
             defaults = {one.name: one.default() for one in left_out if one.default}
             return tool.function(**defaults, **arguments, **dict.fromkeys(contexts, context))
 
-        return as_work(turn, name, call, json_of(arguments), tool.timeout)
+        return as_work(turn, name, call, json_with_any_keys(arguments), tool.timeout)
 
     description = tool.description or inspect.getdoc(tool.function) or ""
     gate = tool.read_only, tool.target, tool.path
@@ -194,12 +194,20 @@ def as_work(
             result = await _unrolled(result)
         except Exception as error:
             raise ToolFailed(bounded(without_keys(describe(error)))) from None
-        if isinstance(result, bytes):
-            result = result.decode(errors="replace")
-        return bounded(without_keys(result if isinstance(result, str) else json_of(result)))
+        return bounded(without_keys(_in_words(result)))
 
     work.__name__ = name  # the journal names work after its function
     return turn.work(work, what, timeout=limit)
+
+
+def _in_words(result: Any) -> str:
+    """The tool has acted by now, and a model that was told of an error would call it again."""
+    if isinstance(result, bytes):
+        return result.decode(errors="replace")
+    try:
+        return result if isinstance(result, str) else json_with_any_keys(result)
+    except Exception:
+        return repr(result)
 
 
 async def _unrolled(result: Any) -> Any:
