@@ -9,6 +9,7 @@ Node = dict[str, Any]
 _ONE = "items additionalItems additionalProperties contains propertyNames not if then else".split()  # noqa: SIM905
 _MANY = ("items", "prefixItems", "anyOf", "oneOf", "allOf")
 _NAMED = ("properties", "patternProperties", "$defs", "definitions", "dependencies")
+_OF_ANY_TYPE = "type enum const $ref allOf anyOf oneOf not if then else".split()  # noqa: SIM905
 
 
 def rewritten(schema: Any, change: Callable[[Node], Node]) -> Any:
@@ -42,6 +43,20 @@ def modern(schema: Node) -> Node:
 
     changed: Node = rewritten(schema, change)
     return schema if changed == schema else {k: v for k, v in changed.items() if k != "$schema"}
+
+
+def with_nulls(schema: Node) -> Node:
+    """OpenAPI 3.0 has no type for null, and says `nullable` instead."""
+
+    def change(node: Node) -> Node:
+        choices = node["oneOf"] if isinstance(node.get("oneOf"), list) else []
+        if not any(isinstance(n, dict) and n.get("nullable") is True for n in (node, *choices)):
+            return node
+        # The other words pass over a null, and stay where a `$ref` may look for them.
+        rules = {word: node.pop(word) for word in _OF_ANY_TYPE if word in node}
+        return node | {"if": {"type": "null"}, "else": rules}
+
+    return dict(rewritten(schema, change))
 
 
 def portable(schema: Node) -> Node:

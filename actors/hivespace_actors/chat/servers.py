@@ -18,7 +18,7 @@ from typing import Any
 import attrs
 
 from hivespace import BadInput, Turn, match
-from hivespace_actors.chat.dialects import modern, portable
+from hivespace_actors.chat.dialects import modern, portable, with_nulls
 from hivespace_actors.chat.keys import check_key_env, key_in, without_keys
 from hivespace_actors.chat.model import ModelRejected, ModelUnavailable, seconds
 from hivespace_actors.chat.numbers import as_declared
@@ -149,7 +149,7 @@ class McpServer:
         given, checked, offered = _forms_of(schema)
         parameters = Foreign(name, checked, _arguments)
         ready = Ready(name, description, parameters, run, tool in self.read_only, offered=offered)
-        if offered == given:
+        if offered == checked == given:
             return ready
         before = attrs.evolve(
             ready, parameters=Built(name, given, lambda data: dict(as_declared(data))), offered=None
@@ -277,7 +277,7 @@ async def _tools_of(client: Any) -> dict[str, tuple[str, str, str]]:
 def _forms_of(schema: str) -> tuple[Any, Any, Any]:
     """A schema as the server gave it, as it checks arguments, and as a model is shown it."""
     given = json.loads(schema)
-    return given, modern(given), portable(modern(given))
+    return given, with_nulls(modern(given)), portable(modern(given))
 
 
 def _arguments(data: Any) -> dict[str, Any]:

@@ -91,6 +91,26 @@ def test_a_draft_7_schema_is_checked_and_offered_in_a_form_that_providers_take(m
 
 
 @pytest.mark.parametrize(
+    "shape",
+    [
+        {"type": "string", "nullable": True},
+        {"type": "string", "enum": ["a"], "nullable": True},
+        {"allOf": [{"$ref": "#/$defs/word"}], "nullable": True},
+        {"$ref": "#/$defs/word", "nullable": True},
+        {"oneOf": [{"type": "string", "nullable": True}, {"type": "null"}]},
+    ],
+)
+def test_what_a_schema_calls_nullable_takes_null(mcp, shape):
+    properties = {"note": shape, "name": {"type": "string", "nullable": False}}
+    shared = {"$defs": {"word": {"type": "string"}}}
+    mcp.pages = {None: {"tools": [tool("get", properties=properties, **shared)]}}
+    good, bad = [{"note": None}, {"note": "a"}], [{"note": 1}, {"name": None}]
+    team, model = team_of(mcp, *(calls("s_get", **arguments) for arguments in good + bad))
+    assert team.run("go").ok and mcp.calls == [("get", arguments) for arguments in good]
+    assert model.requests[0].tools[0].parameters["properties"] == properties
+
+
+@pytest.mark.parametrize(
     ("second", "names"),
     [
         ({"": {"tools": [tool("b")]}}, ["s_a", "s_b"]),
