@@ -7,7 +7,7 @@ import json
 import math
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from hivespace_actors.chat.model import Finish, Said
@@ -40,19 +40,38 @@ _STATUS_OF = {
     "rate_limit_error": 429,
     "rate_limit_exceeded": 429,
 }
+# An error may quote the prompt or the reply, so these match only where a code or a message begins.
 # An empty account is a 429 at OpenAI and a 400 at Anthropic, and a wrong key a 400 at Google.
 _EMPTY = re.compile(
-    r"insufficient_quota|billing_hard_limit|credit_balance_exhausted|_(spend|usage)_limit_"
-    r"|credit balance is too low|reached your specified .{0,20}API usage limits"
-    r"|budget_exceeded|Budget has been exceeded|Arrearage|account is in good standing"
+    r"insufficient_quota$|billing_hard_limit\w*$|credit_balance_exhausted$"
+    r"|\w+_(spend|usage)_limit_\w+$"
+    r"|Your credit balance is too low|You have reached your specified .{0,20}API usage limits"
+    r"|budget_exceeded$|Budget has been exceeded!"  # LiteLLM
+    r"|Arrearage$|Access denied, please make sure your account is in good standing"  # Alibaba
 )
-_WRONG_KEY = re.compile(r"API_KEY_INVALID|API key not valid|pass a valid API key|Incorrect API key")
+_WRONG_KEY = re.compile(
+    r"API_KEY_INVALID$|API key not valid|API key expired|Please pass a valid API key"
+    r"|Incorrect API key"
+)
 # Many servers answer 400 too where the model, the account or a setting is at fault, and no prompt.
 _WRONG_SETUP = re.compile(
-    r"(?i)not a valid model|invalid model(:| name)|model not exist|model_not_found"
-    r"|model_decommissioned|has been decommissioned|API key expired|location is not supported"
-    r"|organization has been disabled|unsupported (parameter|value): \W{1,2}\w+\W{1,2} "
-    r"|does not support tools|--enable-auto-tool-choice"
+    r"model_not_found$"  # OpenAI
+    r"|Unsupported (parameter|value): '\w+' (is not supported|does not support .+) with this model"
+    r"|\S+ is not a valid model ID"  # OpenRouter
+    r"|Model Not Exist"  # DeepSeek
+    r"|Invalid model: \S+($|\. )"  # Mistral
+    r"|(\S+: )?Invalid model name passed in model="  # LiteLLM
+    r"|model_decommissioned$|The model \S+ has been decommissioned"  # Groq
+    r"|User location is not supported for the API use"  # Google
+    r"|This organization has been disabled"  # Anthropic
+    r"|\S+ does not support tools"  # Ollama
+    r'|"auto" tool choice requires --enable-auto-tool-choice'  # vLLM
+)
+# Where a server speaks for itself, and what a gateway puts before the words that it passes on.
+_OWN_FIELDS = "error message code type reason detail details metadata raw".split()  # noqa: SIM905
+_RELAYED = re.compile(
+    r"(litellm\.\w+: |\w+Exception( \w+)? - |Error code: \d+ - |\d{3}: |b'"
+    r"""|\{'error': (\{'message': )?['"])*"""
 )
 _FLAGGED = re.compile(r"(?i)moderation|flagged")
 
@@ -63,7 +82,8 @@ class Complaint(Exception):
     def __init__(self, status: int, body: Any, retry_after: float | None = None) -> None:
         self.status, self.retry_after = status, retry_after
         self.whole = str(body)
-        self.empty_account = status == 402 or bool(_EMPTY.search(self.whole))
+        self._words = list(_own_words(body))
+        self.empty_account = status == 402 or self._says(_EMPTY)
         while inner := _inside(body):
             body = inner
         # On one line: a proxy or a wrong address answers with a page of HTML.
@@ -91,11 +111,28 @@ class Complaint(Exception):
         if self.status == 403:
             return not _FLAGGED.search(self.whole)
         lost = self.status < 400 or self.status in (401, 404, 405, 407, 410)
-        return lost or bool(_WRONG_KEY.search(self.whole) or _WRONG_SETUP.search(self.whole))
+        return lost or self._says(_WRONG_KEY) or self._says(_WRONG_SETUP)
+
+    def _says(self, wording: re.Pattern[str]) -> bool:
+        return any(map(wording.match, self._words))
 
 
 class Unconfirmed(Exception):
     """A stream was closed in good order, but never said why the reply ended."""
+
+
+def _own_words(body: Any) -> Iterator[str]:
+    """An error's codes and messages, and those of any error that it passes on."""
+    if isinstance(body, dict):
+        body = [inner for name, inner in body.items() if str(name).lower() in _OWN_FIELDS]
+    if isinstance(body, list):
+        for inner in body:
+            yield from _own_words(inner)
+    elif isinstance(body, str):
+        yield (text := _RELAYED.sub("", body.strip(), count=1))
+        if text.startswith(("{", "[")):
+            with contextlib.suppress(ValueError, RecursionError):
+                yield from _own_words(json.JSONDecoder().raw_decode(text)[0])
 
 
 def _inside(body: Any) -> Any:
