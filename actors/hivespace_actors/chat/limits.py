@@ -43,12 +43,13 @@ _RULES: dict[str, tuple[Callable[[Any, Any], object], str]] = {
 }
 
 
-def _is_note(value: object) -> bool:
+def is_note(value: object) -> bool:
+    """Whether it is a `Field`, or one of the limits that such a field holds."""
     return type(value).__module__.partition(".")[0] in ("pydantic", "annotated_types")
 
 
 def limits_in(notes: Iterable[Any]) -> Iterator[Limit]:
-    for note in filter(_is_note, notes):
+    for note in filter(is_note, notes):
         yield from limits_in(getattr(note, "metadata", ()))
         for name in _RULES:
             if (bound := getattr(note, name, None)) is not None:

@@ -12,6 +12,7 @@ from typing import Any
 import attrs
 
 from hivespace import BadInput
+from hivespace_actors.chat.limits import is_note
 from hivespace_actors.chat.numbers import as_declared
 from hivespace_actors.chat.schema import Built, Schema, described, inlined, structured
 
@@ -41,7 +42,7 @@ def parameter_of(one: inspect.Parameter, *, fields: bool = True) -> Parameter:
     if one.kind not in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY):
         raise BadInput(f"a model gives each argument by name, so a tool cannot take {one}")
     hint = Any if one.annotation is one.empty else one.annotation
-    if fields and (_is_field(one.default) or _is_constrained(hint)):
+    if fields and (is_note(one.default) or _is_constrained(hint)):
         return _by_pydantic(one, hint)
     try:
         schema = described(hint)
@@ -70,20 +71,28 @@ def schema_for(parameters: list[Parameter]) -> Schema:
     return Built("arguments", shape, build)
 
 
-def _is_field(value: object) -> bool:
-    return type(value).__module__.partition(".")[0] in ("pydantic", "annotated_types")
-
-
 def _is_constrained(hint: Any, within: tuple[type, ...] = ()) -> bool:
     inside = typing.get_args(hint)
     if typing.get_origin(hint) is typing.Annotated:
-        return any(map(_is_field, inside[1:])) or _is_constrained(inside[0], within)
+        return any(map(is_note, inside[1:])) or _is_constrained(inside[0], within)
     if isinstance(hint, type) and dataclasses.is_dataclass(hint) and hint not in within:
-        if any(_is_field(field.default) for field in dataclasses.fields(hint)):
+        if any(is_note(field.default) for field in dataclasses.fields(hint)):
             return True
         inside = tuple(typing.get_type_hints(hint, include_extras=True).values())
         within = (*within, hint)
     return any(_is_constrained(one, within) for one in inside)
+
+
+def _model_for(hint: Any, default: Any) -> Any:
+    import pydantic
+    import pydantic_core
+
+    config = pydantic.ConfigDict(extra="forbid")  # or a dataclass would drop a misspelt field
+    try:
+        return pydantic.create_model("Argument", __config__=config, value=(hint, default))
+    except pydantic_core.SchemaError:  # its own engine for patterns cannot look ahead
+        config["regex_engine"] = "python-re"
+        return pydantic.create_model("Argument", __config__=config, value=(hint, default))
 
 
 def _by_pydantic(one: inspect.Parameter, hint: Any) -> Parameter:
@@ -91,9 +100,8 @@ def _by_pydantic(one: inspect.Parameter, hint: Any) -> Parameter:
 
     default = ... if one.default is one.empty else one.default
     own: dict[str, Any] | None = None
-    closed = pydantic.ConfigDict(extra="forbid")  # or a dataclass would drop a misspelt field
     try:
-        model = pydantic.create_model("Argument", __config__=closed, value=(hint, default))
+        model = _model_for(hint, default)
     except pydantic.PydanticUserError:  # an attrs class, say: pydantic gives only the default
         own = described(hint)
         notes = typing.get_args(hint)[1:] if typing.get_origin(hint) is typing.Annotated else ()

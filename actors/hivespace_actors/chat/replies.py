@@ -23,10 +23,13 @@ def without_thoughts(text: str) -> str:
 def without_unopened_thoughts(text: str) -> str:
     """Some templates, such as Qwen3's, open the reasoning in the prompt, so only its end shows.
 
-    The tag is text like any other if it is quoted as code, or is inside a JSON string.
+    The tag is text like any other if it is quoted as code, is inside a JSON string, or stands in
+    the middle of a sentence.
     """
     before, tag, after = text.partition(_CLOSE)
     if not tag or _OPEN in before or before.endswith("`"):
+        return text
+    if re.fullmatch(r"[a-z] ", before[-2:]) and re.match(r"[.,]| [a-z]+ [a-z]", after):
         return text
     quoted = any(start < len(before) < end for start, end in objects_in(text))
     return text if quoted else after.strip()

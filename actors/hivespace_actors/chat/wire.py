@@ -16,7 +16,7 @@ from hivespace_actors.chat.numbers import body_in
 # Servers that copy an API do not keep to its words for these.
 _FINISHES: dict[Finish, str] = {
     "stop": "stop end_turn stop_sequence eos eos_token end complete completed finished "
-    "tool_calls tool_call tool_use function_call",
+    "done normal eot end_of_turn tool_calls tool_call tool_use function_call",
     "length": "length max_tokens max_output_tokens model_length model_context_window_exceeded",
     "refusal": "content_filter content_filtered refusal safety sensitive recitation blocklist "
     "prohibited_content spii guardrail_intervened",

@@ -66,6 +66,16 @@ def test_a_fields_limits_defaults_and_names_hold(arguments, heard):
     assert "pattern" not in shown["from"] and shown["bag"]["description"] == "Checked in."
 
 
+@pytest.mark.parametrize(("name", "heard"), [("ada", "ADA"), ("root", "error: at $.who")])
+def test_a_fields_pattern_may_look_ahead(name, heard):
+    def greet(who: str = Field(pattern="^(?!root)")):
+        return who.upper()
+
+    model = Script(calls("greet", who=name), "done")
+    assert alone(Chat(model, tools=[greet], approval=ALLOW)).run("go").ok
+    assert heard in model.heard()
+
+
 @pytest.fixture
 def seen():
     return []

@@ -40,7 +40,7 @@ def test_half_a_sentence_is_never_the_answer_and_is_still_paid_for(model, server
     assert len(outcome.failures) == (reason == "new_word")
 
 
-@pytest.mark.parametrize("reason", ["eos", "STOP", "end_turn", None])
+@pytest.mark.parametrize("reason", ["eos", "STOP", "end_turn", "normal", "eot", "done", None])
 def test_other_words_for_a_whole_reply_are_taken(gpt, server, reason):
     server.steps = [whole({"content": "Yes."}, reason)]
     assert said(alone(Chat(gpt())).run("go")) == ["Yes."]
@@ -97,6 +97,8 @@ def test_a_thought_is_not_taken_for_the_answer(first):
         ("Hm, yes? No.\n</think>\n\nNo.", "No."),
         ("It ends with `</think>`.", None),
         ("Use <think> and </think> tags.", None),
+        ("Close it with </think> at the end.", None),
+        ("so say no </think> No.", "No."),
     ],
 )
 def test_text_is_parted_from_reasoning_that_has_no_opening_tag(reply, answer):
