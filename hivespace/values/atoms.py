@@ -15,6 +15,7 @@ from zoneinfo import ZoneInfo
 from hivespace.values.context import TAG, Unfit
 
 MICROSECOND = datetime.timedelta(microseconds=1)
+_TZFILE = re.compile(r"tzfile\('(?:.*/zoneinfo/)?(.+)'\)")
 
 
 class Atom(NamedTuple):
@@ -96,6 +97,8 @@ def beyond_iso(moment: datetime.datetime | datetime.time) -> dict[str, Any]:
     elif isinstance(zone, datetime.timezone):
         if (name := zone.tzname(None)) != datetime.timezone(zone.utcoffset(None)).tzname(None):
             rest["name"] = name
+    elif key := _dateutils_key(moment):
+        rest["zone"] = key
     elif zone.utcoffset(None) is None and not _is_an_offset(zone):
         raise Unfit(
             f"the time zone {zone!r:.80} has no name to be found by",
@@ -107,6 +110,17 @@ def beyond_iso(moment: datetime.datetime | datetime.time) -> dict[str, Any]:
 def _is_an_offset(zone: datetime.tzinfo) -> bool:
     """pytz's zones act as offsets, and the machine's own zone is one, as in `astimezone()`."""
     return hasattr(zone, "localize") or type(zone).__name__ == "tzlocal"
+
+
+def _dateutils_key(moment: datetime.datetime | datetime.time) -> str | None:
+    """dateutil's zones show the file that they were read from, whose path ends in their name."""
+    found = _TZFILE.fullmatch(repr(moment.tzinfo))
+    try:
+        if found and moment.replace(tzinfo=ZoneInfo(found[1])).utcoffset() == moment.utcoffset():
+            return found[1]
+    except (LookupError, ValueError, OSError):
+        pass
+    return None
 
 
 def _key_of(zone: ZoneInfo) -> str:

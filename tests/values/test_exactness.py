@@ -17,7 +17,9 @@ from zoneinfo import ZoneInfo
 
 import attrs
 import numpy
+import pydantic
 import pytest
+from dateutil import tz
 
 from hivespace import BadInput, Raw, Team, WorkFailed, read_journal
 from tests.runtime.values import in_a_turn
@@ -71,6 +73,17 @@ def test_a_day_added_across_a_change_of_clocks_keeps_the_hour(tmp_path):
     ]
     later = [(moment + datetime.timedelta(days=1)).astimezone(BERLIN) for moment in moments]
     assert [f"{moment:%H:%M}" for moment in later] == ["08:30"] * 3
+
+
+def test_a_zone_from_dateutil_keeps_its_rules(tmp_path):
+    moment = BEFORE_SUMMER.replace(tzinfo=tz.gettz("Europe/Berlin"))
+    call = pydantic.create_model("Call", when=datetime.datetime)
+    moments = [
+        posted(Meeting(moment), tmp_path / "a.db").when,
+        posted(call(when=moment), tmp_path / "b.db").when,
+        *returned(lambda: moment, tmp_path / "c.db"),
+    ]
+    assert [(back, back.tzinfo) for back in moments] == [(moment, BERLIN)] * 4
 
 
 UNDECLARED = [

@@ -42,7 +42,7 @@ def test_a_model_may_have_a_tuple_in_a_field(hint, held, tmp_path):
 
 
 class Seasonal(datetime.tzinfo):
-    """A zone that has rules and no name, as dateutil's have."""
+    """A zone that has rules and no name, as one that is read from a calendar file has."""
 
     def utcoffset(self, moment):
         return moment and datetime.timedelta(hours=2 if 3 < moment.month < 11 else 1)
