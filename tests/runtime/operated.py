@@ -267,7 +267,7 @@ class Operated(RuleBasedStateMachine):
         self.deploy("first", 0)
         for actor in self.board.paused():
             self.do("unpause", actor)
-        for _ in range(10 + 2 * len(self.tasks)):
+        for lap in range(10 + 2 * len(self.tasks)):
             board = self.board
             for parked in board.parked():
                 self.do("restart", parked.activation, repeat_work=True)
@@ -277,7 +277,8 @@ class Operated(RuleBasedStateMachine):
             for seq in [1, *self.tasks]:
                 if self.board.status(seq).state == "withdrawn":
                     self.do("retry", seq)
-            if board.count(("done", int)) == board.count(("seen", int)) == len(self.tasks):
+            # Work that failed just before the repair fails its entry only in the first lap's run.
+            if lap and board.count(("done", int)) == board.count(("seen", int)) == len(self.tasks):
                 outcome = self.do("run", until=lambda view: view.count(("booted",)), max_time=70)
                 assert outcome.ok, outcome
                 return
