@@ -6,5 +6,7 @@ trackers, wfformat            JSON of a known shape: beads, Task Master, WfCommo
 table, headings, layout, rows  a table, which column holds what, and the tasks in it
 options                       what a user may say about a file
 fields, durations, links      one cell
+units                         a column of units
 outline                       tasks that group others, and tasks that are left out
+implied, arrows               groups and links that a table only implies
 """

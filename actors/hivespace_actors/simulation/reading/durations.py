@@ -25,6 +25,12 @@ UNITS = {
 _FIXED = {"milliseconds": 0.001, "seconds": 1, "minutes": 60, "hours": 3600}
 _CALENDAR_DAYS = {"days": 1, "weeks": 7, "months": 30}
 _WORKING_DAYS = {"days": 1, "weeks": 5, "months": 20}
+# Microsoft Project's elapsed time, as in "3 edays", runs through nights and weekends.
+_IN_CELLS = UNITS | {
+    f"e{spelling}": f"elapsed {unit}"
+    for spelling, unit in UNITS.items()
+    if not unit.endswith("seconds") and not spelling.startswith("work")
+}
 
 _DECIMAL_COMMA = re.compile(r"[+-]?(\d+|\d{1,3}([. ]\d{3})+),\d+([eE][+-]?\d+)?")
 _DECIMAL_POINT = re.compile(r"[+-]?(\d*|\d{1,3}([, ]\d{3})+)\.\d+([eE][+-]?\d+)?")
@@ -33,6 +39,9 @@ _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _AMOUNT = re.compile(r"([+-]?[\d.][\d., ]*+)(?:working |work |business )?([a-z]++)\.?,? ?")
 _CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d+):([0-5]\d):([0-5]\d)(?:[.,](\d+))?")
 _ISO = re.compile(r"p(?=.)((?:[\d.]+[wd])*)(?:t((?:[\d.]+[hms])+))?")
+_FRACTION = re.compile(r"(?:(\d+) +)?([1-9])([/\u2044])([2-9]|10|16) *([a-z][a-z .]*)?")
+_FRACTION_SIGN = re.compile("[\xbc-\xbe\u2150-\u215e]")
+_TWO_NUMBERS = re.compile(r"\d *([-/\u2013]|to|or) *\d")
 
 Amounts = list[tuple[str, str | None]]  # each number as it is written, and its unit
 
@@ -72,18 +81,22 @@ class Durations:
         self._has_units = bool({*units, *(unit for _, unit in found)} - {None, "seconds"})
         self._day_hours = day_hours
         self._used: set[str] = set()
+        self._read: dict[tuple[str, str | None], float] = {}
 
     def seconds(self, task: str, cell: object, unit: str | None) -> float:
         """`unit` is that of a bare number, if the heading or the user has given one."""
         if not isinstance(cell, str):
             return self._total(task, cell, [(checked_seconds(task, cell), unit)])
+        if (known := self._read.get((cell, unit))) is not None:
+            return known
         amounts = []
         for written, own in self._amounts[cell]:
             number = _with_point(written, self._mark)
             if not NUMBER.fullmatch(number):
                 raise Unreadable(_not_a_duration(task, cell))
             amounts.append((float(number), own or unit))
-        return self._total(task, cell, amounts)
+        self._read[cell, unit] = total = self._total(task, cell, amounts)
+        return total
 
     @property
     def assumes_calendar(self) -> bool:
@@ -99,12 +112,19 @@ class Durations:
                     f"the duration of {shown(task)}, {shown(cell)}, has no unit, though others "
                     "have; add one, or pass --unit"
                 )
+            if unit and unit.startswith("elapsed") and (self._day_hours or 24) < 24:
+                raise Unreadable(
+                    f"the duration of {shown(task)}, {shown(cell)}, is elapsed time, which counts "
+                    "nights and weekends, and --day-hours does not; write the working time that "
+                    "it spans"
+                )
             if number:
                 self._used.add(unit or "seconds")
             total += number * self._length(unit or "seconds")
         return checked_seconds(task, total)
 
     def _length(self, unit: str) -> float:
+        unit = unit.removeprefix("elapsed ")
         if unit in _FIXED:
             return _FIXED[unit]
         hours = self._day_hours or 24
@@ -115,12 +135,16 @@ def _not_a_duration(task: str, cell: str) -> str:
     start = f"the duration of {shown(task)}, {shown(cell)},"
     if re.fullmatch(r"\d+:\d\d", cell):
         return f"{start} could be hours or minutes; write {cell}:00 or 0:{cell:0>5}"
+    if _TWO_NUMBERS.search(cell):
+        return f"{start} could be a range, a date or a fraction; write one number, as in 2.5 days"
     return f"{start} is not a number; write seconds, such as 1.5, or add a unit, as in 5 days"
 
 
 def _amounts(cell: str) -> Amounts:
     if cell.isascii() and cell.isdigit():
         return [(cell, None)]
+    if not cell.isascii():
+        cell = _FRACTION_SIGN.sub(r" \g<0>", cell)  # or NFKC would make one and a half 11/2
     # NFKC turns wide digits and the spaces that group thousands into ordinary ones. Microsoft
     # Project marks an estimate with a question mark.
     text = unicodedata.normalize("NFKC", cell).replace("\u2212", "-").strip().lower().rstrip("?")
@@ -130,12 +154,27 @@ def _amounts(cell: str) -> Amounts:
         days, hours, minutes, seconds, fraction = clock.groups("0")
         whole = ((int(days) * 24 + int(hours)) * 60 + int(minutes)) * 60 + int(seconds)
         return [(f"{whole}.{fraction}0000", "seconds")]
+    if fraction_of := _fraction(text):
+        return fraction_of
     if iso := _ISO.fullmatch(text):
         text = "".join(iso.groups(""))
     found = _AMOUNT.findall(text)
-    if found and not _AMOUNT.sub("", text) and all(unit in UNITS for _, unit in found):
-        return [(number.strip(), UNITS[unit]) for number, unit in found]
+    if found and not _AMOUNT.sub("", text) and all(unit in _IN_CELLS for _, unit in found):
+        return [(number.strip(), _IN_CELLS[unit]) for number, unit in found]
     return [(text, None)]
+
+
+def _fraction(text: str) -> Amounts:
+    """A bare 1/2 may be a date, and "2/3 days" may mean two or three, so neither is read."""
+    if not (found := _FRACTION.fullmatch(text)):
+        return []
+    whole, above, slash, below, rest = found.groups("")
+    unit = _amounts(f"1 {rest}")[0][1] if rest else None
+    doubt = not rest or (rest.endswith("s") and above != "1" and int(above) + 1 == int(below))
+    if int(above) >= int(below) or (rest and not unit) or (doubt and slash == "/" and not whole):
+        return []
+    # It is written with no decimal mark, so that it has no say in which one the column uses.
+    return [(f"{(int(whole or 0) * int(below) + int(above)) * 10**20 // int(below)}e-20", unit)]
 
 
 def _decimal_mark(numbers: list[str], separator: str) -> str | None:

@@ -59,6 +59,18 @@ _HEADINGS = {
     "status": ("status|state",),
     "unit": ("(duration |time )?units?( of measure)?",),
     "outline": ("outline level", rf"wbs( {_ID})?|outline number"),
+    "level": (rf"(({_TASK}|wbs|indent|hierarchy) )?(level|lvl)|indent|hierarchy|depth",),
+    # The events at the two ends of an arrow.
+    "tail": (
+        "(from|tail) event",
+        "(from|tail|start|begin|i) (node|event)|(node|event) i",
+        "from|tail|i",
+    ),
+    "head": (
+        "(to|head) event",
+        "(to|head|end|finish|j) (node|event)|(node|event) j",
+        "to|head|j",
+    ),
     "lag": (r"lags?( .*)?|lead lag|(dependency|link|relation|relationship) type",),
     # Columns that name another task without waiting for it.
     "relation": (

@@ -9,7 +9,7 @@ from itertools import islice
 from ..findings import Findings, shown
 from .fields import Unreadable, task_id
 from .headings import words_of
-from .links import links_in
+from .links import is_cut_short, links_in, nodes_in
 from .options import Options
 from .table import Column, Table
 
@@ -22,6 +22,8 @@ class Layout:
 
     names   the id for each text by which a link may name a task
     links   the columns of links, each with its role: "after" or "before"
+    plain   whether the headings are the simulator's own: id, duration and perhaps after. Such a
+            table is taken at its word, and what else it seems to imply gets only a note.
     """
 
     def __init__(self, table: Table, options: Options, findings: Findings) -> None:
@@ -41,15 +43,29 @@ class Layout:
         self.used.add(self.id)
         self.ids = _ids_in(self.id)
         self._others = ids[1:]
+        self._unwrap_links(ids)
         self._own_names = self._names_in_headings()
         self.names = self._names(ids[1:])
         self._drop_doubtful_links()
+        self.plain = (
+            self.id.rank("id") == 0
+            and (self.duration is not None and self.duration.rank("duration") == 0)
+            and (not self.links or any(column.rank("after") == 0 for column in self.links))
+        )
 
     def column(self, role: str) -> Column | None:
         """The column for a role that a table can do without."""
         found = next(iter(self._candidates(role)), None)
         self.used.update(filter(None, [found]))
         return found
+
+    def unread(self, role: str) -> Column | None:
+        """A column that may have this role, if its cells bear that out."""
+        return next((column for column in self._candidates(role) if column.cells), None)
+
+    def is_aside(self, links: Column) -> bool:
+        """Whether these links only stand beside a plain table's `after`, and nobody named them."""
+        return self.plain and links.rank("after") != 0 and links in self._free
 
     def names_for(self, links: Column) -> Mapping[str, str]:
         """As `names`, unless the column's heading says by which other column it names tasks."""
@@ -106,6 +122,32 @@ class Layout:
             found.sort(key=lambda column: len(set(_ids_in(column).values())) < rows)
         return found
 
+    def _unwrap_links(self, keys: list[Column]) -> None:
+        """Makes JSON's `{"nodes": [{"number": 1}]}` a list of objects that each have an id."""
+        if self._table.header or not self.links:
+            return
+        ids = set(self.ids.values())
+        urls = next((c.cells for c in self._table.columns if c.heading == "url"), {})
+        listed = {str(url) for url in urls.values()}
+
+        def named(link: object) -> object:
+            if not isinstance(link, dict) or str(link.get("id")) in ids:
+                return link
+            # An issue of another repository may have the number of one of these.
+            if listed and "url" in link and str(link["url"]) not in listed:
+                return link | {"id": link["url"]}
+            key = next((column.heading for column in keys if column.heading in link), "id")
+            return link | {"id": link[key]} if key in link else link
+
+        for column in self.links:
+            for row, cell in column.cells.items():
+                if isinstance(cell, dict):
+                    nodes = nodes_in(cell)
+                    if nodes is not None and not is_cut_short(cell, len(nodes)):
+                        column.cells[row] = [named(link) for link in nodes]
+                elif isinstance(cell, list):
+                    column.cells[row] = [named(link) for link in cell]
+
     def _names_in_headings(self) -> dict[Column, Mapping[str, str]]:
         found: dict[Column, Mapping[str, str]] = {}
         for links in self.links:
@@ -146,13 +188,15 @@ class Layout:
             self._findings.note(f"its links are read as naming tasks by {how}")
         return best
 
-    def _tally(self, names: Mapping[str, str], *columns: Column) -> tuple[int, int]:
+    def _tally(
+        self, names: Mapping[str, str], *columns: Column, ranges: bool = True
+    ) -> tuple[int, int]:
         """How many links of a sample name a task, and how many do not."""
         known: list[bool] = []
         for column in columns or self.links.keys() - self._own_names.keys():
             for cell in islice(column.cells.values(), _SAMPLE):
                 with suppress(Unreadable):
-                    known += [link.known for link in links_in(cell, names)]
+                    known += [link.known for link in links_in(cell, names, ranges=ranges)]
         return sum(known), len(known) - sum(known)
 
     def _drop_doubtful_links(self) -> None:
@@ -162,8 +206,13 @@ class Layout:
             rank = column.rank(role)
             if role in self._named or (role, rank) == ("after", 0):
                 continue
-            hits, misses = self._tally(self.names_for(column), column)
             vague = rank == (2 if role == "after" else 1)
+            hits, misses = self._tally(self.names_for(column), column, ranges=not (exact or vague))
+            if exact or vague:
+                cells = islice(column.cells.values(), _SAMPLE)
+                # A list of objects under "needs" is still likely to be links, and is refused.
+                strict = role == "after" and not exact
+                misses += sum(_is_no_list(c) for c in cells if not (strict and isinstance(c, list)))
             if misses and (exact or (not hits and (vague or len(self.links) > 1))):
                 del self.links[column]
                 self._findings.note(
@@ -176,6 +225,15 @@ class Layout:
 
     def _fault(self, text: str) -> None:
         self._findings.fault(self._table.header, text)
+
+
+def _is_no_list(cell: object) -> bool:
+    """Whether it is a JSON value, such as true or {"cpu": 2}, that can name no task."""
+    try:
+        links_in(cell, {})
+    except Unreadable:
+        return True
+    return False
 
 
 def _ids_in(column: Column) -> dict[int, str]:

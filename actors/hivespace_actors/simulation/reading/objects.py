@@ -76,6 +76,8 @@ def table_of(items: list[Item], findings: Findings) -> Table:
                 findings.fault(place, f"{shown(words_of(key))} is given twice; keep one")
             if not (value is None or value == [] or (isinstance(value, str) and not value.strip())):
                 column.cells[row] = value
+                if isinstance(value, str) and value[0].isspace():
+                    column.indents[row] = len(value) - len(value.lstrip())
     return Table(list(columns.values()), [place for place, _ in items])
 
 

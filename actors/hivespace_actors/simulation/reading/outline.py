@@ -17,22 +17,30 @@ def groups_in(column: Column | None, ids: Mapping[int, str]) -> dict[str, str]:
     if column is None:
         return {}
     codes = {ids[row]: str(cell) for row, cell in column.cells.items() if row in ids}
-    groups = {}
     if column.rank("outline") == 0:
-        above: list[tuple[float, str]] = []
-        for id, code in codes.items():
-            level = int(code) if code.isdecimal() and len(code) < 5 else 0
-            while above and above[-1][0] >= level:
-                above.pop()
-            if above:
-                groups[id] = above[-1][1]
-            above.append((level, id))
-        return groups
+        return nested({id: int(code) if is_level(code) else 0 for id, code in codes.items()})
     by_code = {_unpadded(code): id for id, code in codes.items()}
     if len(by_code) < len(codes):
         return {}  # the codes name the packages that tasks belong to, and not the tasks
     wholes = {id: by_code.get(code.rpartition(".")[0]) for code, id in by_code.items()}
     return {id: whole for id, whole in wholes.items() if whole}
+
+
+def is_level(code: str) -> bool:
+    return code.isdecimal() and len(code) < 5
+
+
+def nested(levels: Mapping[str, int]) -> dict[str, str]:
+    """Each task is part of the nearest one above it that has a lower level."""
+    groups = {}
+    above: list[tuple[int, str]] = []
+    for id, level in levels.items():
+        while above and above[-1][0] >= level:
+            above.pop()
+        if above:
+            groups[id] = above[-1][1]
+        above.append((level, id))
+    return groups
 
 
 def _unpadded(code: str) -> str:

@@ -8,17 +8,21 @@ from itertools import pairwise
 from typing import Any
 
 from ..findings import Findings, shown
-from ..workload import Placed, Task
-from .durations import UNITS, Durations
+from ..workload import MAX_TASKS, Placed, Task
+from .arrows import arrow_links
+from .durations import Durations
 from .fields import Unreadable, is_cancelled, is_done, priority_of, task_id, text_of, tokens_of
 from .headings import may_hold_links, meaning_of, words_of
+from .implied import implied_groups
 from .layout import Layout
 from .links import links_in
 from .options import Options
 from .outline import grouped, groups_in, summaries_of, with_parts, without
 from .table import Column, Table
+from .units import units_in
 
 _TOTAL = re.compile(r"((grand|project|phase|overall|sub)\W?)?totals?\b|sum$", re.IGNORECASE)
+_LAST_TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
 _DEEPEST = 4  # of the objects in a JSON value that are looked into
 _DETAILS: dict[str, tuple[str, Callable[[object], object]]] = {
     "title": ("title", text_of),
@@ -47,12 +51,13 @@ def tasks_in(
                 findings.fault(place, error)
     after = _links(table, layout, options, findings)
     if groups is None:
-        groups = groups_in(layout.column("outline"), layout.ids)
-        _look_for_an_outline(layout, after, findings)
+        groups = _groups(table, layout, after, options, findings)
     summaries = summaries_of(groups, after)
     cancelled = _cancelled(layout, groups, findings)
     _look_for_inactive(table, layout, findings)
     seconds = _durations(table, layout, options, findings, summaries | cancelled)
+    if not after:
+        after = arrow_links(table, layout, seconds, findings)
     details = _details(table, layout, options, findings)
     _look_for_spills(table, layout, after, findings)
     _look_at_the_rest(table, layout, after, findings)
@@ -63,8 +68,25 @@ def tasks_in(
         )
         for row, id in layout.ids.items()
     ]
-    _refuse_totals([one for one in placed if one[1].id not in summaries], findings)
+    work = [one for one in placed if one[1].id not in summaries] if summaries else placed
+    _look_for_totals(work, table, layout, findings)
     return without(grouped(placed, groups, summaries - cancelled, findings), cancelled)
+
+
+def _groups(
+    table: Table, layout: Layout, after: After, options: Options, findings: Findings
+) -> dict[str, str]:
+    def stated() -> dict[str, float]:
+        # Its faults are reported later, when it is known which rows need a duration.
+        seconds = _durations(table, layout, options, Findings(findings.source), set())
+        cells = (layout.duration or Column("")).cells
+        return {layout.ids[row]: length for row, length in seconds.items() if row in cells}
+
+    groups = groups_in(layout.column("outline"), layout.ids)
+    groups = groups or implied_groups(table, layout, after, cache(stated), findings)
+    if not groups:
+        _look_for_an_outline(layout, after, findings)
+    return groups
 
 
 def _cancelled(layout: Layout, groups: dict[str, str], findings: Findings) -> set[str]:
@@ -84,16 +106,39 @@ def _cancelled(layout: Layout, groups: dict[str, str], findings: Findings) -> se
 
 def _links(table: Table, layout: Layout, options: Options, findings: Findings) -> After:
     after: After = {}
+    spanned = 0
     for column, role in reversed(layout.links.items()):
+        names, noted = layout.names_for(column), False
         for row, cell in column.cells.items():
             id, place = layout.ids.get(row), table.places[row]
             try:
-                links = links_in(cell, layout.names_for(column))
+                links = links_in(cell, names, ranges=True)
             except Unreadable as error:
                 findings.fault(place, error)
                 continue
             for link in links if id else ():
                 assert id is not None
+                if link.range:
+                    if not spanned:
+                        findings.note(
+                            f"a link such as {shown(link.range)}, at {place}, is read as a range, "
+                            "with all the ids between its ends"
+                        )
+                    if (spanned := spanned + 1) > MAX_TASKS:
+                        findings.fault(
+                            place,
+                            f"its ranges make more than the limit of {MAX_TASKS:,} links; put one "
+                            "task between the two sides",
+                        )
+                        raise findings.error()
+                if link.timed and not options.ignore_lags and layout.is_aside(column):
+                    if not noted:
+                        findings.note(
+                            f"links under {shown(column.heading)} that have a lag or a kind, as at "
+                            f"{place}, are left out; --ignore-lags reads them as plain dependencies"
+                        )
+                    noted = True
+                    continue
                 if link.timed and not options.ignore_lags:
                     findings.fault(
                         place,
@@ -118,7 +163,7 @@ def _durations(
 ) -> dict[int, float]:
     column = layout.duration or Column("")
     heading = meaning_of(column.heading)
-    units = _units(table, layout, heading.unit, findings)
+    units = units_in(table, layout, findings)
     reader = Durations(column.cells.values(), table.separator, options.day_hours, units.values())
     seconds: dict[int, float] = {}
     missing = []
@@ -165,28 +210,6 @@ def _durations(
     return seconds
 
 
-def _units(table: Table, layout: Layout, headed: str | None, findings: Findings) -> dict[int, str]:
-    """The unit of each row's duration. "Unit" may also be a quantity's, where m is a metre."""
-    column = layout.column("unit")
-    if column is None or headed or not (layout.duration and layout.duration.cells):
-        return {}
-    words = {row: re.sub(r"\(s\)|\.", "", str(cell).lower()) for row, cell in column.cells.items()}
-    unknown = [row for row, word in words.items() if word not in UNITS]
-    if unknown and not any(len(word) > 1 and word in UNITS for word in words.values()):
-        findings.note(
-            f"the column {shown(column.heading)} holds other things than units of time, and is "
-            "left out"
-        )
-        return {}
-    for row in unknown:
-        findings.fault(
-            table.places[row],
-            f"the unit {shown(column.cells[row])} is not known; write one from ms to months, or "
-            f"leave the column out with --columns {shown('ignore=' + column.heading)}",
-        )
-    return {row: UNITS[word] for row, word in words.items() if word in UNITS}
-
-
 def _details(
     table: Table, layout: Layout, options: Options, findings: Findings
 ) -> dict[int, dict[str, Any]]:
@@ -222,8 +245,9 @@ def _arrival_reader(table: Table, layout: Layout, options: Options) -> Callable[
 def _look_for_an_outline(layout: Layout, after: After, findings: Findings) -> None:
     """Ids such as 2 and 2.1 may be WBS codes, or may be any two tasks."""
     if layout.column("outline") is None:
-        ids = set(layout.ids.values())
-        for id in layout.ids.values():
+        dotted = [id for id in layout.ids.values() if "." in id]
+        ids = set(layout.ids.values() if dotted else ())
+        for id in dotted:
             whole, _, last = id.rpartition(".")
             if last.isdecimal() and whole in ids and whole not in after.get(id, ()):
                 findings.note(
@@ -346,19 +370,36 @@ def _named_tasks(
     return iter(pairs if hits >= misses else ())
 
 
-def _refuse_totals(placed: list[Placed], findings: Findings) -> None:
-    """A total adds up all the rows above it, and a subtotal those since the one before."""
+def _look_for_totals(
+    placed: list[Placed], table: Table, layout: Layout, findings: Findings
+) -> None:
+    """A total adds up all the rows above it, and a subtotal those since the one before.
+
+    A task may have such a name and such a duration by chance. So JSON is never refused for it,
+    and a plain table only for a last row that is called just Total.
+    """
+    named = {task.id for _, task in placed if not task.after and _TOTAL.match(task.id)}
+    if not named:
+        return
+    named.difference_update(id for _, task in placed for id in task.after)
     every = latest = 0.0
-    rows, awaited = 0, {id for _, task in placed for id in task.after}
+    rows = 0
     for place, task in placed:
-        alone = not task.after and task.id not in awaited
-        named = rows > 1 and alone and task.duration and _TOTAL.match(task.id)
-        if named and min(abs(task.duration - every), abs(task.duration - latest)) < 0.01:
+        of_all = abs(task.duration - every) < 0.01
+        adds_up = of_all or abs(task.duration - latest) < 0.01
+        if not (adds_up and rows > 1 and task.duration and task.id in named):
+            every, latest, rows = every + task.duration, latest + task.duration, rows + 1
+            continue
+        latest = 0.0
+        last = of_all and rows == len(placed) - 1 and _LAST_TOTAL.fullmatch(task.id)
+        if table.header and (last or not layout.plain):
             findings.fault(
                 place,
                 f"{shown(task.id)} is the sum of the rows above; delete the row, "
                 "or give it another id if it is a task",
             )
-            latest = 0.0
         else:
-            every, latest, rows = every + task.duration, latest + task.duration, rows + 1
+            findings.note(
+                f"{shown(task.id)}, at {place}, is read as a task; delete it if it is only the "
+                "sum of the rows above"
+            )

@@ -53,7 +53,34 @@ def _table(text: str, options: Options, findings: Findings) -> Table:
                 column.cells[len(table.places)] = cell
         table.places.append(f"line {at}")
         table.numbers.append(number)
+    _measure_indents(text, table, end)
     return table
+
+
+def _measure_indents(text: str, table: Table, skip: int) -> None:
+    """The csv module drops the space before a cell, so a text that has any is read again."""
+    ranked = [(n, c) for n, c in enumerate(table.columns) if c.rank("title") is not None]
+    named = ranked or [(n, c) for n, c in enumerate(table.columns) if c.rank("id") is not None]
+    spaces = " \t\xa0\u2003\u3000".replace(table.separator, "")
+    hints = (
+        mark + space for space in spaces if space in text for mark in f'{table.separator}"\n\r'
+    )
+    if not (named and any(hint in text for hint in hints)):
+        return
+    # A quotation mark after a space opens a cell only where that space is dropped.
+    text = re.sub(rf'(?m)(^|[{table.separator}])( ++)"', r'\1"\2', text) if ' "' in text else text
+    reader = csv.reader(
+        islice(io.StringIO(text, newline=None), skip, None), delimiter=table.separator
+    )
+    line, rows = skip + 1, dict[str, int]()
+    for cells in reader:
+        for index, column in named:
+            if index < len(cells) and cells[index][:1].isspace():
+                rows = rows or {place: row for row, place in enumerate(table.places)}
+                cell, row = cells[index].expandtabs(4), rows.get(f"line {line}")
+                if row is not None and row in column.cells:
+                    column.indents[row] = len(cell) - len(cell.lstrip())
+        line = skip + reader.line_num + 1
 
 
 def _header(name: str, text: str, options: Options) -> tuple[str, Lines, list[str]]:

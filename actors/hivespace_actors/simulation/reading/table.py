@@ -7,10 +7,14 @@ from .headings import meaning_of
 
 @define(eq=False)
 class Column:
-    """`cells` holds those that are not empty, by the number of their row."""
+    """`cells` holds those that are not empty, by the number of their row.
+
+    `indents` has the width of the space before each cell that had any, in a column of names.
+    """
 
     heading: str
     cells: dict[int, object] = Factory(dict)
+    indents: dict[int, int] = Factory(dict)
 
     def rank(self, role: str) -> int | None:
         return meaning_of(self.heading).ranks.get(role)
