@@ -17,6 +17,11 @@ from hivespace.values.context import Context, Unfit, shown
 from hivespace.values.limits import SCALARS
 from hivespace.values.strays import may_drop
 
+_TRUTHS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "on", "1"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "off", "0", ""), False),
+}
+
 
 def identical(given: Any, back: Any, unset: bool = True) -> bool:
     """Stricter than `==`: types, time zones and the order of keys count, all the way down.
@@ -81,6 +86,11 @@ def is_frozen(value: Any) -> bool:
     return isinstance(value, bytes | enum.Enum | datetime.date)
 
 
+def as_bool(data: Any) -> bool:
+    """Text is read by its meaning. Other text is true, which `respelled` does not bear out."""
+    return _TRUTHS.get(data.strip().lower(), True) if type(data) is str else bool(data)
+
+
 def respelled(data: Any, value: Any) -> bool:
     """Whether both spell one thing, like 5 and "5", or "./out/" and "out"."""
     if type(data) is str and type(value) is str:
@@ -89,6 +99,8 @@ def respelled(data: Any, value: Any) -> bool:
                 if parse(data) == parse(value):
                     return True
         return False
+    if type(data) is str and type(value) is bool:
+        return _TRUTHS.get(data.strip().lower()) is value
     text, number = (data, value) if type(data) is str else (value, data)
     if type(text) is not str or type(number) not in (int, float):
         return False

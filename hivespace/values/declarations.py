@@ -21,6 +21,7 @@ class Declared(NamedTuple):
     required: bool
     hint: Any
     compared: bool = True
+    default: Any = ABSENT
 
 
 def declared_fields(cls: type) -> list[Declared]:
@@ -35,14 +36,19 @@ def declared_fields(cls: type) -> list[Declared]:
                 f.default is attrs.NOTHING,
                 hint(f.name, f.type),
                 bool(f.eq),
+                f.default,
             )
             for f in attrs.fields(cls)
         ]
     if is_named_tuple(cls):
         names, defaults = cls._fields, cls._field_defaults  # type: ignore[attr-defined]
-        return [Declared(name, name, name not in defaults, hint(name)) for name in names]
+        return [
+            Declared(n, n, n not in defaults, hint(n), True, defaults.get(n, ABSENT)) for n in names
+        ]
     return [
-        Declared(f.name, f.name if f.init else None, _is_required(f), hint(f.name), f.compare)
+        Declared(
+            f.name, f.name if f.init else None, _is_required(f), hint(f.name), f.compare, f.default
+        )
         for f in dataclasses.fields(cls)
     ]
 
@@ -67,8 +73,9 @@ def _hint(cls: type, name: str, hint: Any) -> Any:
         holder = types.new_class("Holder")
         holder.__annotations__ = {name: hint}
         names = inner | module | variables | {owner.__name__: owner}
-        return typing.get_type_hints(holder, names, names)[name]
-    except (NameError, AttributeError, TypeError):
+        # Given one dict twice, typing takes a quoted name to mean what it did in another module.
+        return typing.get_type_hints(holder, names, dict(names))[name]
+    except (NameError, AttributeError, TypeError, SyntaxError):
         return ABSENT
 
 
@@ -80,7 +87,7 @@ def type_arguments(cls: type, arguments: tuple[Any, ...]) -> dict[Any, Any]:
             variables = getattr(typing.get_origin(base), "__parameters__", ())
             for variable, argument in zip(variables, typing.get_args(base), strict=False):
                 given.setdefault(variable, substituted(argument, given))
-    return given
+    return given | {typing.Self: cls}
 
 
 def is_usual(cls: type) -> bool:

@@ -18,7 +18,7 @@ from uuid import UUID
 from hivespace.values.atoms import BY_CLASS, beyond_iso
 from hivespace.values.canonical import decode, encode
 from hivespace.values.classes import is_named_tuple, is_value_class, name_of
-from hivespace.values.compare import check_kept, identical, respelled
+from hivespace.values.compare import as_bool, check_kept, identical, respelled
 from hivespace.values.context import (
     EXACT,
     MARKS,
@@ -67,7 +67,7 @@ class Field:
     def read(self, data: Any, context: Context) -> Any:
         if mark_of(data) == EXACT:
             value = context.untag(data["data"])
-            if conforms(value, self.hint):
+            if value is None or conforms(value, self.hint):
                 return value
             data = value
         raise Unfit(f"the stored {shown(data)} is no {_named(self.hint)}")
@@ -95,7 +95,7 @@ class Scalar(Field):
             return data
         if self._only not in (None, NONE) and type(data) in SCALARS:
             try:
-                value = self._only(data)
+                value = as_bool(data) if self._only is bool else self._only(data)
             except (TypeError, ValueError, OverflowError):
                 return super().read(data, context)
             if value == data or (not context.strict and respelled(data, value)):
@@ -160,6 +160,31 @@ class Maybe(Field):
         return None if data is None else self._inner.read(data, context)
 
 
+class Uncompared(Field):
+    """A scalar that `==` passes over. Format 1 stored any scalar there, whatever the type."""
+
+    def __init__(self, inner: Scalar) -> None:
+        super().__init__(inner.hint)
+        self._inner, self.scalars = inner, inner.scalars | {NONE}
+
+    def write(self, value: Any, context: Context) -> Any:
+        try:
+            return self._inner.write(value, context)
+        except Unfit:
+            if type(value) not in SCALARS:
+                raise
+            return context.exact(value)
+
+    def read(self, data: Any, context: Context) -> Any:
+        held = data["data"] if mark_of(data) == EXACT else data
+        try:
+            return self._inner.read(data, context)
+        except Unfit:
+            if type(held) not in SCALARS or (context.sent and held is data):
+                raise
+            return held
+
+
 class Several(Field):
     """A list, a set or a tuple of any length."""
 
@@ -217,7 +242,11 @@ class Table(Field):
 
     def write(self, value: Any, context: Context) -> Any:
         if type(value) is not dict or not all(type(key) is str for key in value):
-            return super().write(value, context)
+            marked = super().write(value, context)
+            if self._mark_of(marked):
+                return marked
+            plain = context.untag(marked["data"])  # it has lost its class, and needs no mark
+            return (ANYTHING if self.hint is Any else self).write(plain, context)
         if type(mark := value.get(TAG)) is str and mark in MARKS:
             return context.exact(value)
         write, keys = self._item.write, list(value)
@@ -228,16 +257,27 @@ class Table(Field):
         return {TAG: ORDERED, "keys": keys, "data": data}
 
     def read(self, data: Any, context: Context) -> Any:
-        if type(data) is not dict or (mark := mark_of(data)) == EXACT:
+        if type(data) is not dict or (mark := self._mark_of(data)) == EXACT:
             return super().read(data, context)
         if mark:
             keys, data = data["keys"], data["data"]
-            if type(data) is not dict or type(keys) is not list or set(map(str, keys)) != set(data):
+            if set(map(str, keys)) != set(data):
                 raise Unfit(f"the stored keys {shown(keys)} are not those of their dict")
         else:
             keys = context.orders.get(tuple(sorted(data)), data) if context.orders else data
         read = self._item.read
         return {key: read(data[key], context) for key in keys}
+
+    def _mark_of(self, data: dict[str, Any]) -> str | None:
+        """Format 1 stored a dict as it was, so a mark counts only if it holds what a mark would."""
+        if (mark := mark_of(data)) is None:
+            return None
+        held = data["data"]
+        if mark == ORDERED:
+            return mark if type(held) is dict and type(data.get("keys")) is list else None
+        if held is None:
+            return None if self.hint is Any else mark
+        return mark if type(held) is dict and TAG in held else None
 
 
 class Keyed(Table):
@@ -353,9 +393,33 @@ ANYTHING = Anything()
 
 
 def with_cattrs(hint: Any) -> tuple[Callable[[Any], Any], Callable[[Any], Any]]:
-    from hivespace.values.converter import converter
+    from hivespace.values.converter import converter, reader
 
-    return lambda v: converter.unstructure(v, hint), lambda data: converter.structure(data, hint)
+    return lambda v: converter.unstructure(v, hint), lambda data: reader.structure(data, hint)
+
+
+def loosened(field: Field, default: Any, compared: bool = True) -> Field:
+    """A field's codec, given what it declares besides its type: `name: str = None` is optional."""
+    if not compared and type(field) is Scalar:
+        return Uncompared(field)
+    if default is not None or NONE in field.scalars:
+        return field
+    if any(member.value is None for member in getattr(field.hint, "__members__", {}).values()):
+        return field  # null stands for that member
+    return Maybe(field.hint, field)
+
+
+def written(owner: type, field: Field, item: Any, context: Context) -> Any:
+    """A field may hold None. It is marked, so that a null which no longer fits is still seen.
+
+    The library's own classes are held to their types, since the code that reads them trusts those.
+    """
+    try:
+        return field.write(item, context)
+    except Unfit:
+        if item is not None or owner.__module__.startswith("hivespace"):
+            raise
+        return context.exact(None)
 
 
 def field_for(hint: Any, given: Mapping[Any, Any], library: Library = with_cattrs) -> Field:
@@ -364,7 +428,7 @@ def field_for(hint: Any, given: Mapping[Any, Any], library: Library = with_cattr
     origin, args = typing.get_origin(hint) or hint, typing.get_args(hint)
 
     def inner(place: int = 0) -> Field:
-        return field_for(args[place], given, library) if args else ANYTHING
+        return field_for(args[place], given, library) if place < len(args) else ANYTHING
 
     if hint is Any or hint is object:
         return ANYTHING

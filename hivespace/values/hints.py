@@ -33,7 +33,7 @@ def bare(hint: Any) -> Any:
 
 
 def substituted(hint: Any, given: Mapping[Any, Any]) -> Any:
-    if isinstance(hint, typing.TypeVar):
+    if isinstance(hint, typing.TypeVar) or hint is typing.Self:
         return bare(given.get(hint, Any))
     free = () if isinstance(hint, type) else getattr(hint, "__parameters__", ())
     return hint[tuple(given.get(variable, Any) for variable in free)] if free else hint

@@ -25,7 +25,7 @@ from hivespace.values.quick_tags import tag_quickly
 from hivespace.values.registry import Registry, not_a_value
 from hivespace.values.secret import check_holds_no_secret
 from hivespace.values.shortcuts import Unusual, shortcut_of
-from hivespace.values.tags import Tagger, warn_unnamed
+from hivespace.values.tags import Tagger, Unfound, warn_unnamed
 from hivespace.values.upgrade import Types
 
 _UNREAD: Any = object()
@@ -133,7 +133,7 @@ class Kinds(Registry):
             return Packed(self, kind, data, len(encode(data)))
         tagger = Tagger(self)
         tagger.by_handler = by_handler
-        data, size = self._written(value, tagger.data_of, kind)
+        data, size = self._written(value, tagger, kind)
         if not current:
             self.unpack(kind, data)  # its class has been defined again since it was made
         return Packed(self, kind, data, size)
@@ -194,7 +194,7 @@ class Kinds(Registry):
             pass
         if self.format == 1:
             return Format1(self).tag(value)
-        return self._written(value, Tagger(self).tag, None)[0]
+        return self._written(value, Tagger(self), None)[0]
 
     def describe(self, value: Any) -> Any:
         """The data by which an argument of work is hashed. It learns no class.
@@ -251,17 +251,24 @@ class Kinds(Registry):
     # The long way, for both
 
     def _written(
-        self, value: Any, write: Callable[[Any], Any], kind: str | None
+        self, value: Any, tagger: Tagger, kind: str | None, wary: bool = True
     ) -> tuple[Any, int]:
         """The data and its size. `kind` is an entry's, and None is for tagged data."""
         check_shape(value)
+        tagger.wary = wary
         try:
-            data = write(value)
+            data = tagger.tag(value) if kind is None else tagger.data_of(value)
             size = len(encode(data))
         except Warning:
             raise
         except Exception as error:
-            data = self._plainer(value, kind, error)
+            try:
+                data = self._plainer(value, kind, error)
+            except BadInput:
+                if not isinstance(error, Unfound):
+                    raise
+                # No plain tuple will do, as in a field of any type.
+                return self._written(value, tagger, kind, wary=False)
             size = len(encode(data))
         check_size(size)
         return data, size

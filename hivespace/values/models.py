@@ -18,7 +18,7 @@ from hivespace.values.classes import field_names, is_value_class
 from hivespace.values.compare import check_kept, equal, identical
 from hivespace.values.context import BUILT, NOTES, SET, UNSET, Context, Unfit, mark_of, notes_in
 from hivespace.values.dumping import as_json, dump, order_sets
-from hivespace.values.fields import ANYTHING, Field, field_for
+from hivespace.values.fields import ANYTHING, Field, field_for, loosened, written
 from hivespace.values.hints import UNIONS, bare
 from hivespace.values.limits import SCALARS
 from hivespace.values.ordering import Orders, in_order, unsorted
@@ -54,7 +54,7 @@ class Model:
     def _fields(self) -> dict[str, Field]:
         if not self._by_name:
             self._by_name = {
-                name: field_for(info.annotation, {}, _with_pydantic)
+                name: loosened(field_for(info.annotation, {}, _with_pydantic), info.default)
                 for name, info in sorted(self._infos.items())
             }
         return self._by_name
@@ -85,7 +85,9 @@ class Model:
         data: dict[str, Any] = {BUILT: True}
         for name, field in self._fields().items():
             if name in vars(value) and not self._infos[name].exclude:
-                data[name] = self._at(name, field.write, vars(value)[name], context)
+                data[name] = self._at(
+                    name, functools.partial(written, self._cls, field), vars(value)[name], context
+                )
         if unset := sorted(self._infos.keys() - value.model_fields_set):
             data[UNSET] = dict.fromkeys(unset, True)
         rest: dict[str, Any] = {}

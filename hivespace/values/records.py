@@ -10,7 +10,15 @@ from hivespace.values.classes import annotations_of
 from hivespace.values.compare import equal, identical
 from hivespace.values.context import MEMBER, SET, TAG, Context, Unfit, mark_of, notes_in, shown
 from hivespace.values.declarations import ABSENT, declared_fields, only_stores, type_arguments
-from hivespace.values.fields import ANYTHING, RETYPE, Field, field_for, with_cattrs
+from hivespace.values.fields import (
+    ANYTHING,
+    RETYPE,
+    Field,
+    field_for,
+    loosened,
+    with_cattrs,
+    written,
+)
 from hivespace.values.secret import check_holds_no_secret, tag_attribute
 from hivespace.values.strays import may_drop
 
@@ -26,9 +34,12 @@ class Record:
         self._incidental = {f.name for f in declared if not f.keyword and not f.compared}
         self._required = [field.name for field in declared if field.required and field.keyword]
         self._keywords = {field.name: field.keyword for field in declared if field.keyword}
+        self._optional = {f.keyword for f in declared if f.default is None}
         self._renames = any(name != keyword for name, keyword in self._keywords.items())
         self._fields: dict[str, Field] = {
-            f.name: ANYTHING if f.hint is ABSENT else field_for(f.hint, given)
+            f.name: ANYTHING
+            if f.hint is ABSENT
+            else loosened(field_for(f.hint, given), f.default, f.compared)
             for f in sorted(declared)
             if f.keyword
         }
@@ -45,7 +56,7 @@ class Record:
                 raise Unfit("it has no value", "Give it one").at(self._cls, name)
             else:
                 try:
-                    data[name] = field.write(item, context)
+                    data[name] = written(self._cls, field, item, context)
                 except Unfit as unfit:
                     refusals[name] = unfit.at(self._cls, name)
                     data[name] = _as_declared(item, field, unfit)
@@ -102,15 +113,19 @@ class Record:
         try:
             value = self._cls(**values)
         except Exception as error:
-            if (value := self._built_in_order(values)) is ABSENT:
+            if (value := self._built_otherwise(values)) is ABSENT:
                 raise Unfit(f"building it raised {error!r:.300}").at(self._cls) from error
         for name in rest:
             if name in self._names:
                 object.__setattr__(value, name, context.untag(rest[name]))
         return value
 
-    def _built_in_order(self, values: dict[str, Any]) -> Any:
-        """Format 1 passed required fields by place, so a constructor may have other names."""
+    def _built_otherwise(self, values: dict[str, Any]) -> Any:
+        """Format 1 passed required fields by place, so a constructor may have other names.
+
+        And a class that checks what it is given may refuse the None that is its own default.
+        """
+        values = {k: v for k, v in values.items() if v is not None or k not in self._optional}
         with contextlib.suppress(Exception):
             return self._cls(*[values.pop(self._keywords[n]) for n in self._required], **values)
         return ABSENT

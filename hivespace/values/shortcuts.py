@@ -86,7 +86,7 @@ def _shortcut(hint: Any, within: tuple[Any, ...], top: type) -> Shortcut:
         return _sequence(origin, inner(args[0]))
     elif origin is tuple and args and all(arg in _PLACES for arg in args):
         return _row(args)
-    elif origin is dict and args[:1] == (str,):
+    elif origin is dict and len(args) == 2 and args[0] is str:
         return _table(inner(args[1]))
     elif origin is None and isinstance(hint, type):
         if hint in SCALARS:

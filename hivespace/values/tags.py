@@ -14,7 +14,13 @@ from hivespace.values import arrays, subclasses
 from hivespace.values.approval import PROPOSAL, Proposal
 from hivespace.values.atoms import BY_CLASS, tag_atom, untag_atom
 from hivespace.values.canonical import encode
-from hivespace.values.classes import CACHED_CLASSES, is_model, is_value_class, name_of
+from hivespace.values.classes import (
+    CACHED_CLASSES,
+    is_model,
+    is_named_tuple,
+    is_value_class,
+    name_of,
+)
 from hivespace.values.compare import identical
 from hivespace.values.context import ORDER, TAG, Codec, Context, Raw, Unfit, shown
 from hivespace.values.defaults import varying_fields
@@ -72,11 +78,22 @@ def _codec(cls: type, arguments: tuple[Any, ...] = ()) -> Codec:
 codec_of = functools.lru_cache(CACHED_CLASSES)(_codec)
 
 
+@functools.lru_cache(CACHED_CLASSES)
+def _leads_to(owner: type, cls: type) -> bool:
+    return held_by(owner, cls.__name__) is cls
+
+
+class Unfound(Exception):
+    """A field holds a named tuple whose class no reader would find, such as a query's row."""
+
+
 class Tagger(Context):
     """Writes or reads one value, with the classes that a hive knows."""
 
     writing = False
     by_handler = False
+    wary = False
+    """Whether to raise `Unfound`, and not write a kind that would read as `Raw`."""
     _in_attributes = False
 
     def __init__(self, registry: Registry) -> None:
@@ -226,6 +243,14 @@ class Tagger(Context):
 
     def _name(self, cls: type) -> str:
         registry = self._registry
+        if self.wary and self.owner and is_named_tuple(cls):
+            name = cls.__name__
+            listed = registry.classes.get(name) is cls and name not in registry.unnamed
+            if not listed and not _leads_to(self.owner, cls):
+                raise Unfound(
+                    f"a new process would not find the named tuple {name}. Use tuple(...) of it, "
+                    f"or add it to the team: Team(types=[{name}])"
+                )
         new = cls.__name__ not in registry.classes
         kind = registry.meet(cls)
         if new and self.owner and kind in registry.unnamed and held_by(self.owner, kind) is not cls:

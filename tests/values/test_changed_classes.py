@@ -197,4 +197,4 @@ def test_other_input_of_a_changed_class_and_equal_input_of_a_second_class_are_ne
 
 def test_input_that_cannot_be_stored_is_named_by_its_place():
     with pytest.raises(BadInput, match=r"input 2 of 3: .*Task\.id"):
-        shop(Task)[0].run(TASKS[0], Task(None, 1.0), TASKS[2])
+        shop(Task)[0].run(TASKS[0], Task(7, 1.0), TASKS[2])
