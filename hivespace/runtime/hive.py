@@ -305,7 +305,7 @@ class Hive(View, Operable, Askable):
         reader neither holds the hive up nor misses a turn.
         """
         positions = self._ledger.turns.positions
-        after = positions[max(0, min(since, len(positions) - 1))]
+        after = positions[int(max(0, min(since, len(positions) - 1)))]
         stream = Stream(self._session, after, True, self._more)
         return stream if since < len(positions) else _later_than(since, stream)
 

@@ -63,17 +63,22 @@ def _recognised(
 
 
 def _refuse_renamed(board: Setup, lost: list[int], new: dict[int, Any]) -> None:
-    """If earlier input cannot be read any more, new input with the same contents is its twin."""
+    """If earlier input cannot be read any more, new input with the same contents is its twin.
+
+    Something must link the two besides: the name of the class, or that of a field.
+    """
     kinds = board._ledger.board.kinds
     stored = ((seq, board._load(seq)._packed) for seq in lost)
     unread = {
-        _contents(packed.plain): seq
+        likeness: seq
         for seq, packed in stored
         if isinstance(packed.peek(), Raw) or kinds.misfit(packed.kind, packed.data)
+        for likeness in _likenesses(kinds.current(packed.kind), packed.plain)
     }
     for index, value in new.items() if unread else ():
-        contents = _contents((packed := kinds.pack(value)).plain)
-        if contents and not isinstance(value, Raw) and (seq := unread.get(contents)):
+        packed = kinds.pack(value)
+        twins = (unread[key] for key in _likenesses(packed.kind, packed.plain) if key in unread)
+        if not isinstance(value, Raw) and (seq := next(twins, None)):
             raise BadInput(
                 f"input {index + 1} looks like entry {seq} with its class or a field renamed, and "
                 f"would be done again. Say what changed, with types=[Upgrade({packed.kind}, ...)]. "
@@ -81,9 +86,12 @@ def _refuse_renamed(board: Setup, lost: list[int], new: dict[int, Any]) -> None:
             )
 
 
-def _contents(data: Any) -> tuple[str, ...]:
-    """The values of its fields, without their names."""
-    return tuple(sorted(map(encode, data.values()))) if isinstance(data, dict) else ()
+def _likenesses(kind: str, data: Any) -> list[tuple[str, str, tuple[str, ...]]]:
+    """The values of its fields, beside each name that it has. A twin shares one of these."""
+    if not data or not isinstance(data, dict):
+        return []
+    contents = tuple(sorted(map(encode, data.values())))
+    return [("class", kind, contents), *(("field", name, contents) for name in data)]
 
 
 def _marks(kinds: Kinds, given: list[Any]) -> list[str]:

@@ -53,6 +53,7 @@ async def open_hive(
         stack.push_async_callback(close_in_thread, session.close)
         raised: BaseException | None = None
         async with anyio.create_task_group() as tasks:
+            threads.borrow(tasks)
             try:
                 capacity = Capacity(anyio.Semaphore(most_work, fast_acquire=True))
                 hive = Hive(session, tasks, threads, executors, capacity)
@@ -64,6 +65,8 @@ async def open_hive(
                     hive._leave()
             except (Exception, KeyboardInterrupt, SystemExit) as error:
                 raised = error  # the caller gets its own exception back, not a group
+            finally:
+                threads.dismiss()
             tasks.cancel_scope.cancel()
         if raised is not None:
             raise raised

@@ -8,10 +8,12 @@ from typing import Any
 
 import anyio.lowlevel
 from anyio import to_thread
+from anyio.abc import TaskGroup
 
 from hivespace.work.context import is_loop_marker
 
 _IDLE_SECONDS = 10
+_ORPHAN_SECONDS = 1  # between looks at whether the event loop's thread has ended
 
 
 class Threads:
@@ -28,7 +30,7 @@ class Threads:
         with self._counting:
             self._unfinished += 1
             if self._alive < min(self._unfinished, self._most):
-                threading.Thread(target=self._serve, name="hivespace turns", daemon=True).start()
+                self._start()
                 self._alive += 1
         self._tasks.put(task)
 
@@ -36,6 +38,39 @@ class Threads:
         """Let the threads that are idle end now."""
         for _ in range(self._alive):
             self._tasks.put(None)
+
+    def borrow(self, tasks: TaskGroup) -> None:
+        """Have one of anyio's workers be the first thread, so that `anyio.from_thread` works there.
+
+        It stays until it is dismissed, and `tasks` waits for it.
+        """
+        self._alive += 1
+        tasks.start_soon(self._keep_borrowed, name="hivespace turns")
+
+    async def _keep_borrowed(self) -> None:
+        home, limiter = threading.current_thread(), anyio.CapacityLimiter(1)
+        with anyio.CancelScope(shield=True):  # a call that has been made is seen through
+            await to_thread.run_sync(self._serve_borrowed, home, limiter=limiter)
+
+    def _serve_borrowed(self, home: threading.Thread) -> None:
+        while home.is_alive():  # it is no daemon, and a program may end with its hive still open
+            try:
+                task = self._tasks.get(timeout=_ORPHAN_SECONDS)
+            except queue.Empty:
+                continue
+            if task is None:
+                break
+            task()
+            with self._counting:
+                self._unfinished -= 1
+        with self._counting:
+            if self._unfinished:
+                self._start()
+            else:
+                self._alive -= 1
+
+    def _start(self) -> None:
+        threading.Thread(target=self._serve, name="hivespace turns", daemon=True).start()
 
     def _serve(self) -> None:
         while True:
