@@ -59,6 +59,11 @@ def test_a_key_beside_after_may_hold_other_things_than_links(saved, other):
     assert noted(path, "is left out") == {"a": (1,), "b": (1, "a")}
 
 
+def test_a_count_of_children_is_not_read_as_links_by_row(saved):
+    path = saved("id,duration,children\na,10,0\nb,20,2\nc,40,1\n")
+    assert noted(path, "'children' is left out") == {"a": (10,), "b": (20,), "c": (40,)}
+
+
 def test_after_is_taken_at_its_word_beside_an_exports_own_links(saved):
     def linked(**timing):
         second = {"id": "b", "duration": 1, "after": [], "predecessors": [{"id": "a", **timing}]}

@@ -173,7 +173,9 @@ class Layout:
         if not misses:
             return best
         rivals = [(f"their {shown(column.heading)}", _ids_in(column)) for column in others[:8]]
-        if not hits and not any(id.isdigit() for id in best):
+        # Small numbers under a heading such as "children" are as likely to be counts.
+        counts = all(role == "before" and self._is_vague(c) for c, role in self.links.items())
+        if not (hits or counts) and not any(id.isdigit() for id in best):
             if (numbers := self._table.numbers) and numbers[-1] != len(numbers):
                 in_sheet = {row: str(numbers[row]) for row in self.ids}
                 rivals.append(("row, counting from 1, with the rows of empty cells", in_sheet))
@@ -203,10 +205,9 @@ class Layout:
         """A heading such as "Needs" may mean something else, and beside `after` any heading may."""
         exact = any(column.rank("after") == 0 for column in self.links)
         for column, role in list(self.links.items()):
-            rank = column.rank(role)
-            if role in self._named or (role, rank) == ("after", 0):
+            if role in self._named or (role, column.rank(role)) == ("after", 0):
                 continue
-            vague = rank == (2 if role == "after" else 1)
+            vague = self._is_vague(column)
             hits, misses = self._tally(self.names_for(column), column, ranges=not (exact or vague))
             if exact or vague:
                 cells = islice(column.cells.values(), _SAMPLE)
@@ -219,6 +220,10 @@ class Layout:
                     f"the column {shown(column.heading)} is left out, since it holds other "
                     f"things than task ids; --columns {role}=HEADING reads it"
                 )
+
+    def _is_vague(self, links: Column) -> bool:
+        role = self.links[links]
+        return role not in self._named and links.rank(role) == (2 if role == "after" else 1)
 
     def _headings(self) -> str:
         return "there are " + ", ".join(shown(c.heading) for c in self._table.columns[:30])
