@@ -22,7 +22,7 @@ from hivespace.runtime.writer import Writer
 from hivespace.scheduler.machine import Machine
 from hivespace.values.canonical import decode, encode
 from hivespace.values.entry import Entry
-from hivespace.values.kinds import Kinds
+from hivespace.values.kinds import Kinds, Raw
 from hivespace.values.limits import MAX_KEY, micros
 
 
@@ -44,6 +44,11 @@ class Requester(History):
             return self._ledger.board.entry(seq)
 
     def _value(self, value: Any) -> list[Any]:
+        if type(value) is Raw and self._ledger.format == 1:
+            today = self._kinds.copy()
+            today.format = 2  # format 1 would read "false" as True
+            if type(built := today.pack(value).read()) is not Raw:
+                value = built
         self._kinds.format = self._ledger.format  # the writer may be of an earlier release
         packed = self._kinds.pack(value)
         return [packed.kind, packed.data]

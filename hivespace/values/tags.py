@@ -99,6 +99,7 @@ class Tagger(Context):
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self.orders = {}
+        self._rows: dict[str, tuple[str, ...]] = {}
 
     def upgrades(self) -> bool:
         return bool(self._registry.converts)
@@ -243,19 +244,25 @@ class Tagger(Context):
 
     def _name(self, cls: type) -> str:
         registry = self._registry
-        if self.wary and self.owner and is_named_tuple(cls):
-            name = cls.__name__
-            listed = registry.classes.get(name) is cls and name not in registry.unnamed
-            if not listed and not _leads_to(self.owner, cls):
-                raise Unfound(
-                    f"a new process would not find the named tuple {name}. Use tuple(...) of it, "
-                    f"or add it to the team: Team(types=[{name}])"
-                )
+        if is_named_tuple(cls):
+            self._check_row(cls)
         new = cls.__name__ not in registry.classes
         kind = registry.meet(cls)
         if new and self.owner and kind in registry.unnamed and held_by(self.owner, kind) is not cls:
             warn_unnamed(kind, f"a {self.owner.__name__} holds")
         return kind
+
+    def _check_row(self, cls: Any) -> None:
+        """Named tuples are often made on the spot, as for each query, and all under one name."""
+        name, registry = cls.__name__, self._registry
+        listed = registry.classes.get(name) is cls and name not in registry.unnamed
+        if self.wary and self.owner and not listed and not _leads_to(self.owner, cls):
+            raise Unfound(
+                f"a new process would not find the named tuple {name}. Use tuple(...) of it, "
+                f"or add it to the team: Team(types=[{name}])"
+            )
+        if self._rows.setdefault(name, cls._fields) != cls._fields:
+            raise Unfit(f"two named tuples are called {name}", "Rename one, or use tuple(...)")
 
     def untag(self, data: Any) -> Any:
         if type(data) is list:

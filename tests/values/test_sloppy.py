@@ -4,9 +4,11 @@ import collections
 import dataclasses
 import datetime
 import enum
+import shutil
 import sys
 import types
 import typing
+from pathlib import Path
 
 import attrs
 import pydantic
@@ -183,3 +185,15 @@ def test_a_quoted_name_is_looked_up_in_each_module_for_itself(tmp_path, monkeypa
         exec(source, vars(module))
         value = module.Link(module.Link())
         assert_same(posted(value, tmp_path / f"{name}.db"), value)
+
+
+@pytest.mark.filterwarnings("ignore:a Box holds a Row")
+def test_two_named_tuples_of_one_name_are_refused_where_no_plain_tuple_will_do():
+    with pytest.raises(BadInput, match="two named tuples are called Row"):
+        Team().run(a_class(typing.Any)([a_row(a=1), a_row(b=1, c=2)]), simulate=True)
+
+
+def test_text_for_a_bool_is_read_by_its_meaning_in_a_format_1_journal(path):
+    shutil.copy(Path(__file__).parents[1] / "samples" / "format-1.db", path)
+    with connect(path, types=[a_class(bool)]) as remote:
+        assert remote.post(Raw("Box", {"held": "false"})).value.held is False
