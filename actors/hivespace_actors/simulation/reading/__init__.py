@@ -9,4 +9,5 @@ fields, durations, links      one cell
 units                         a column of units
 outline                       tasks that group others, and tasks that are left out
 implied, arrows               groups and links that a table only implies
+doubts                        signs that a table means more than was read from it
 """
