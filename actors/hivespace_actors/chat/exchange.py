@@ -177,6 +177,8 @@ def _ends_in_a_broken_answer(text: str, read: Callable[[str], Any]) -> bool:
     """Whether a later object begins as the first does and is no answer. The first is a draft."""
     if text[0] in '{["' or not (first := re.search(r'\{\s*"(\w{1,100})"\s*:', text)):
         return False
+    if re.search(r"```\w*\s*\[", text[: first.start()]):  # they are the items of one list
+        return False
     spans = dict(objects_in(text))
     *_, last = re.finditer(rf"""\{{\s*["']?{first[1]}["']?\s*:""", text)
     if (at := last.start()) == first.start() or any(s < at < e for s, e in spans.items()):

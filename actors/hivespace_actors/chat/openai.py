@@ -160,6 +160,8 @@ class _Completion:
         """Gemini gives no `index`, or the same for every call, and at times no id either."""
         same = (c for c in reversed(self._calls) if more["index"] in (None, c["index"]))
         call = next(same, None)
+        if call and more["id"] and more == call and _is_whole(more["arguments"]):
+            return  # the server has said it again
         if call is None or _begins_another(more, call):
             self._calls.append(more)
             return
@@ -201,8 +203,12 @@ def _begins_another(more: dict[str, Any], call: dict[str, Any]) -> bool:
     if more["id"] and more["id"] != call["id"]:
         return True
     # Some servers repeat the name with each piece, but no piece of a call follows its whole JSON.
-    both = (call["arguments"].strip(), more["arguments"].strip())
-    return all(text.startswith("{") and objects_in(text) == [(0, len(text))] for text in both[::-1])
+    return _is_whole(more["arguments"]) and _is_whole(call["arguments"])
+
+
+def _is_whole(arguments: str) -> bool:
+    text = arguments.strip()
+    return text.startswith("{") and objects_in(text) == [(0, len(text))]
 
 
 def _text_of(content: Any) -> str:

@@ -42,7 +42,9 @@ def without_tagged_thoughts(text: str) -> str:
     """
     if not (tag := _OTHER_TAG.match(text)):
         return text
-    return text.partition(f"{tag[0][0]}/{tag[0][1:]}")[2].strip() or text
+    _, close, rest = map(str.strip, text.partition(f"{tag[0][0]}/{tag[0][1:]}"))
+    # Any words may follow an object that stands among words, so the closing tag stays before it.
+    return close + rest if tag[1] and rest.startswith("{") else rest or text
 
 
 def objects_in(text: str) -> list[tuple[int, int]]:

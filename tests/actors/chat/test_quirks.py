@@ -438,3 +438,26 @@ def test_a_server_that_will_not_stream_is_asked_for_whole_replies(model, server,
     server.steps = list("ab")
     assert said(alone(Chat(model())).run("1", "2", simulate=True)) == ["a", "b"]
     assert len(server.refused) == 1
+
+
+def test_words_may_follow_an_answer_that_follows_tagged_thoughts():
+    script = Script('<thinking>Hm.</thinking>\n{"allowed": false}\nIt is "no", by rule [1].')
+    assert values(alone(Chat(script, output=Ruling)).run("go"), Ruling) == [Ruling(False)]
+
+
+def test_the_items_of_a_fenced_list_are_not_drafts():
+    script, team, read = Script('```json\n[{"n": 1}, {"n": 2}]\n```'), Team(), []
+    chat = Chat(script, output=Schema("Rows", {"type": "array"}), repairs=0)
+
+    @team.actor(claims=str)
+    async def ada(turn, entry):
+        read.append((await chat.ask(turn, "Go.")).data)
+
+    assert team.run("go").ok and read == [[{"n": 1}, {"n": 2}]]
+
+
+def test_a_call_that_a_stream_repeats_whole_is_made_once(gpt, server):
+    call = {"index": 0, "id": "c1", "function": {"name": "add", "arguments": '{"a": 1, "b": 1}'}}
+    server.steps = [events(*[chunk({"tool_calls": [call]})] * 2, *END), "ok"]
+    assert alone(Chat(gpt(), tools=[ADD])).run("go").ok
+    assert [m["content"] for m in server.bodies[1]["messages"] if m["role"] == "tool"] == ["2"]
