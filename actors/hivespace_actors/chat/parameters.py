@@ -6,7 +6,7 @@ import inspect
 import json
 import sys
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import attrs
@@ -42,7 +42,7 @@ def parameter_of(one: inspect.Parameter, *, fields: bool = True) -> Parameter:
     if one.kind not in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY):
         raise BadInput(f"a model gives each argument by name, so a tool cannot take {one}")
     hint = Any if one.annotation is one.empty else one.annotation
-    if fields and (is_note(one.default) or _is_constrained(hint)):
+    if fields and (is_note(one.default) or _is_constrained(hint) or _has_constrained_fields(hint)):
         return _by_pydantic(one, hint)
     try:
         schema = described(hint)
@@ -71,16 +71,40 @@ def schema_for(parameters: list[Parameter]) -> Schema:
     return Built("arguments", shape, build)
 
 
-def _is_constrained(hint: Any, within: tuple[type, ...] = ()) -> bool:
+def _is_constrained(hint: Any) -> bool:
     inside = typing.get_args(hint)
     if typing.get_origin(hint) is typing.Annotated:
-        return any(map(is_note, inside[1:])) or _is_constrained(inside[0], within)
-    if isinstance(hint, type) and dataclasses.is_dataclass(hint) and hint not in within:
-        if any(is_note(field.default) for field in dataclasses.fields(hint)):
-            return True
+        return any(map(is_note, inside[1:])) or _is_constrained(inside[0])
+    return any(map(_is_constrained, inside))
+
+
+def _has_constrained_fields(hint: Any) -> bool:
+    """Whether a dataclass in it has limits, and pydantic can show them at no loss.
+
+    It would drop a field's words, and show a field that `__init__` lacks. The limits hold anyway.
+    """
+    parts = list(_parts_of(hint, ()))
+    fields = [one for one in parts if isinstance(one, dataclasses.Field)]
+    notes = [note for one in parts for note in getattr(one, "__metadata__", ())]
+    if not all(field.init for field in fields):
+        return False
+    if any(is_note(field.default) for field in fields):
+        return True
+    return any(map(is_note, notes)) and not any(isinstance(note, str) for note in notes)
+
+
+def _parts_of(hint: Any, within: tuple[type, ...]) -> Iterator[Any]:
+    """The hint and every hint inside it, and the fields of the dataclasses among them."""
+    yield hint
+    inside = typing.get_args(hint)
+    if typing.get_origin(hint) is typing.Annotated:
+        inside = inside[:1]
+    elif isinstance(hint, type) and dataclasses.is_dataclass(hint) and hint not in within:
+        yield from dataclasses.fields(hint)
         inside = tuple(typing.get_type_hints(hint, include_extras=True).values())
         within = (*within, hint)
-    return any(_is_constrained(one, within) for one in inside)
+    for one in inside:
+        yield from _parts_of(one, within)
 
 
 def _model_for(hint: Any, default: Any) -> Any:

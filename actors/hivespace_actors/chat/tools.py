@@ -214,7 +214,8 @@ async def _unrolled(result: Any) -> Any:
     """A generator's body runs only as it is read. No more items are read than could be shown."""
     from anyio import to_thread
 
-    if isinstance(result, Iterator):
+    # A file or a cursor is an iterator too, but may be closed by now, or bound to its thread.
+    if isinstance(result, Iterator) and type(result).__module__ in ("builtins", "itertools"):
         return await to_thread.run_sync(list, islice(result, MAX_RESULT), abandon_on_cancel=True)
     if not inspect.isasyncgen(result):
         return result

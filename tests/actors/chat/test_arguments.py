@@ -1,7 +1,10 @@
 """What a tool is called with: pydantic's `Field`, richer types, and a context. And when."""
 
+import contextlib
 import dataclasses
 import itertools
+import sqlite3
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Annotated
 from uuid import UUID
@@ -249,3 +252,39 @@ def test_a_described_argument_may_be_a_model_with_aliases():
     model = Script(calls("ship", to={"postCode": "N1"}), "Done.")
     alone(Chat(model, tools=[Tool(ship, read_only=True)])).run("go")
     assert model.heard() == "N1"
+
+
+def test_a_tool_has_not_failed_for_returning_a_closed_cursor():
+    def save():
+        with contextlib.closing(sqlite3.connect(":memory:")) as db:
+            return db.execute("CREATE TABLE notes (text)")
+
+    model = Script(calls("save"), "done")
+    assert alone(Chat(model, tools=[save], approval=ALLOW)).run("go").ok
+    assert not model.heard().startswith("error")
+
+
+@dataclasses.dataclass
+class Fare:
+    leg: Leg
+    price: Annotated[int, "In cents."]
+
+
+@dataclasses.dataclass
+class Hold:
+    leg: Leg
+    price: int
+    release: Callable[[], None] | None = dataclasses.field(init=False, default=None)
+
+
+@pytest.mark.parametrize(("cls", "words"), [(Fare, "In cents."), (Hold, None)])
+def test_a_dataclass_with_limits_keeps_its_words_and_its_own_fields(cls, words):
+    def book(what: cls):
+        return what.leg.seats
+
+    steps = (calls("book", what={"leg": {"seats": n}, "price": 1}) for n in (-3, 2))
+    model = Script(*steps, "done")
+    assert alone(Chat(model, tools=[book], approval=ALLOW)).run("go").ok
+    assert model.heard(1).startswith("error: ") and model.heard(2) == "2"
+    shown = model.requests[0].tools[0].parameters["properties"]["what"]["properties"]
+    assert list(shown) == ["leg", "price"] and shown["price"].get("description") == words
