@@ -1,5 +1,7 @@
 """JSON schemas that others wrote, in a form that this library and the providers can take."""
 
+import contextlib
+import functools
 import re
 from collections.abc import Callable
 from typing import Any
@@ -72,6 +74,22 @@ def portable(schema: Node) -> Node:
         return node
 
     return dict(rewritten(schema, change))
+
+
+@functools.lru_cache(maxsize=1_000)
+def searcher(pattern: str) -> Callable[[str], object] | None:
+    """Patterns are JavaScript's. RE2 knows `\\p{L}`; one that neither knows goes unchecked."""
+    if not re.search(r"\[\^?\[:\^?\w+:\]", str(pattern)):  # `re` misreads `[[:alpha:]]`
+        with contextlib.suppress(re.error):
+            return re.compile(pattern).search
+    import re2
+
+    options = re2.Options()
+    options.log_errors = False
+    with contextlib.suppress(re2.error):
+        search = re2.compile(pattern, options).search
+        return lambda text: search(text.encode(errors="replace").decode())
+    return None
 
 
 def has_open_object(schema: Node) -> bool:

@@ -2,11 +2,12 @@
 
 import contextlib
 import operator
-import re
 from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
+
+from hivespace_actors.chat.dialects import searcher
 
 Limit = tuple[str, Any]
 
@@ -29,6 +30,10 @@ def _is_multiple(number: Any, step: Any) -> bool:
     return isinstance(number, str) or not Fraction(number) % Fraction(step)
 
 
+def _matches(text: Any, pattern: Any) -> object:
+    return not (search := searcher(pattern)) or search(text)
+
+
 _RULES: dict[str, tuple[Callable[[Any, Any], object], str]] = {
     "gt": (operator.gt, "be greater than {}"),
     "ge": (operator.ge, "be at least {}"),
@@ -37,7 +42,7 @@ _RULES: dict[str, tuple[Callable[[Any, Any], object], str]] = {
     "multiple_of": (_is_multiple, "be a multiple of {}"),
     "min_length": (lambda items, n: len(items) >= n, "have a length of at least {}"),
     "max_length": (lambda items, n: len(items) <= n, "have a length of at most {}"),
-    "pattern": (lambda text, pattern: re.search(pattern, text), "match {}"),
+    "pattern": (_matches, "match {}"),
     "max_digits": (lambda number, n: _digits(number) <= n, "have at most {} digits"),
     "decimal_places": (lambda number, n: _places(number) <= n, "have at most {} decimal places"),
 }
@@ -60,7 +65,7 @@ def breach(value: Any, limits: Iterable[Limit]) -> str | None:
     """The first limit that the value breaks, in words. One that cannot apply is passed over."""
     for name, bound in limits:
         holds, words = _RULES[name]
-        with contextlib.suppress(TypeError, AttributeError, ArithmeticError, re.error):
+        with contextlib.suppress(TypeError, AttributeError, ArithmeticError):
             if not holds(_by_digits(value), _by_digits(bound)):
                 return f"{value!r:.80} must {words.format(bound)}"
     return None

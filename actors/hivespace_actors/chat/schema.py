@@ -1,6 +1,5 @@
 """JSON schemas: made from a class, and held against what a model wrote."""
 
-import contextlib
 import dataclasses
 import datetime
 import decimal
@@ -30,6 +29,7 @@ from hivespace_actors.chat.converter import (
     plain_converter,
     with_text_keys,
 )
+from hivespace_actors.chat.dialects import searcher
 from hivespace_actors.chat.numbers import Written, as_declared, is_plain
 from hivespace_actors.chat.replies import without_thoughts
 from hivespace_actors.document import nests_past
@@ -305,7 +305,7 @@ def _validator(by_digits: bool) -> Any:
     library = _jsonschema()
 
     def pattern(validator: Any, wanted: str, text: Any, schema: Any) -> Iterator[Exception]:
-        if isinstance(text, str) and (search := _searcher(wanted)) and not search(text):
+        if isinstance(text, str) and (search := searcher(wanted)) and not search(text):
             yield library.ValidationError(f"{text!r} does not match {wanted!r}")
 
     def multiple(validator: Any, step: Any, number: Any, schema: Any) -> Iterator[Exception]:
@@ -314,21 +314,6 @@ def _validator(by_digits: bool) -> Any:
 
     rules = {"pattern": pattern, "multipleOf": multiple} if by_digits else {"pattern": pattern}
     return library.validators.extend(library.Draft202012Validator, rules)
-
-
-@functools.lru_cache(maxsize=1_000)
-def _searcher(pattern: str) -> Callable[[str], object] | None:
-    """Patterns are JavaScript's. RE2 knows `\\p{L}`; one that neither knows goes unchecked."""
-    with contextlib.suppress(re.error):
-        return re.compile(pattern).search
-    import re2
-
-    options = re2.Options()
-    options.log_errors = False
-    with contextlib.suppress(re2.error):
-        search = re2.compile(pattern, options).search
-        return lambda text: search(text.encode(errors="replace").decode())
-    return None
 
 
 @functools.cache

@@ -199,3 +199,10 @@ def test_a_tool_that_has_acted_is_not_said_to_have_failed(result, heard):
     model = Script(calls("act"), "done")
     assert alone(Chat(model, tools=[Tool(lambda: result, name="act", read_only=True)])).run("go").ok
     assert model.heard() == heard
+
+
+@pytest.mark.filterwarnings("ignore:Possible nested set")
+@pytest.mark.parametrize("read", [as_argument, as_output])
+def test_a_pattern_may_name_a_class_of_characters(read):
+    letters = Annotated[str, Field(pattern="^[[:alpha:]]+$")]
+    assert (read(letters, "ab"), read(letters, "a1")) == ("'ab'", None)
