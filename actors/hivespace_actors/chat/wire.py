@@ -1,5 +1,6 @@
 """What servers of every make have in common: event streams, errors, and reasons to stop."""
 
+import ast
 import codecs
 import contextlib
 import email.utils
@@ -70,9 +71,9 @@ _WRONG_SETUP = re.compile(
 # Where a server speaks for itself, and what a gateway puts before the words that it passes on.
 _OWN_FIELDS = "error message code type reason detail details metadata raw".split()  # noqa: SIM905
 _RELAYED = re.compile(
-    r"(litellm\.\w+: |\w+Exception( \w+)? - |Error code: \d+ - |\d{3}: |b'"
-    r"""|\{'error': (\{'message': )?['"])*"""
+    r"(litellm\.\w+: |\w+Error: |\w+Exception( \w+)? - |Error code: \d+ - |\d{3}: |b')*"
 )
+_LONGEST_REPR = 10_000
 _FLAGGED = re.compile(r"(?i)moderation|flagged")
 
 
@@ -130,7 +131,13 @@ def _own_words(body: Any) -> Iterator[str]:
             yield from _own_words(inner)
     elif isinstance(body, str):
         yield (text := _RELAYED.sub("", body.strip(), count=1))
-        if text.startswith(("{", "[")):
+        if text.startswith(("{'", "[{'")):  # as Python's SDKs print a body
+            end = text.rfind("}" if text[0] == "{" else "]", 0, _LONGEST_REPR) + 1
+            with contextlib.suppress(
+                SyntaxError, ValueError, TypeError, MemoryError, RecursionError
+            ):
+                yield from _own_words(ast.literal_eval(text[:end]))
+        elif text.startswith(("{", "[")):
             with contextlib.suppress(ValueError, RecursionError):
                 yield from _own_words(json.JSONDecoder().raw_decode(text)[0])
 

@@ -9,6 +9,7 @@ from tests.actors.chat.running import alone, errors, said
 from tests.actors.chat.scripted import Http, error
 
 NO_CREDIT = json.dumps({"error": {"message": "Your credit balance is too low to access the API."}})
+NO_QUOTA = {"error": {"message": "You exceeded your quota.", "type": "insufficient_quota"}}
 NO_KEY = {"message": "Bad request.", "details": [{"reason": "API_KEY_INVALID"}]}
 
 
@@ -22,6 +23,8 @@ NO_KEY = {"message": "Bad request.", "details": [{"reason": "API_KEY_INVALID"}]}
         error(400, "400: {'error': 'completion: Invalid model name passed in model=large'}"),
         error(400, "litellm.BadRequestError: OpenAIException - Budget has been exceeded!"),
         error(400, f"litellm.BadRequestError: AnthropicException - {NO_CREDIT}. Received Model"),
+        error(400, f"Error code: 400 - { {'type': 'error'} | json.loads(NO_CREDIT) }"),
+        error(400, f"litellm.APIError: APIError: OpenAIException - Error code: 429 - {NO_QUOTA}"),
         error(400, "Provider returned error", metadata={"raw": NO_CREDIT}),
         error(400, "You have reached your specified workspace API usage limits."),
         Http(400, json.dumps([{"error": NO_KEY}])),
