@@ -4,12 +4,15 @@ released.db.xz was written by that release, from the repository's root, and is n
 
     RELEASE/bin/python -P -c "import sys, hivespace; sys.path.insert(0, '.');
     from tests.actors.chat.released import make; make()"
+
+So was released_limits.db.xz, by `make_limits()`.
 """
 
 import json
 import lzma
 import tempfile
 from pathlib import Path
+from typing import Annotated
 
 import attrs
 from pydantic import Field
@@ -19,6 +22,7 @@ from hivespace_actors.chat import Chat, McpServer, ModelCall, ModelUnavailable, 
 from tests.actors.chat.mcp_server import serving, tool
 
 SAMPLE = Path(__file__).with_name("released.db.xz")
+LIMITS = SAMPLE.with_name("released_limits.db.xz")
 PORT = 58_931  # part of the catalog's key. The catalog is on the board, so nothing connects again.
 
 
@@ -90,3 +94,35 @@ def make():
         journal = Path(folder, "run.db")
         print(team_of([], False).run(*(("case", name) for name in REPLIES), journal=journal))
         SAMPLE.write_bytes(lzma.compress(journal.read_bytes()))
+
+
+@attrs.frozen
+class Order:
+    seats: Annotated[int, Field(gt=0)]
+
+
+def ordering(*steps):
+    """The release took an order of -3 seats, and then waited for leave to pay."""
+    team, replies = Team(), list(steps)
+
+    class Model:
+        async def complete(self, request):
+            return replies.pop(0)
+
+    def pay() -> None:
+        pass
+
+    @team.actor(claims=str)
+    async def clerk(turn, entry):
+        order = await Chat(Model(), output=Order).ask(turn, "Order.")
+        await Chat(Model(), tools=[pay]).ask(turn, f"Pay for {order.seats} seats.")
+        turn.post(order)
+
+    return team
+
+
+def make_limits():
+    with tempfile.TemporaryDirectory() as folder:
+        journal = Path(folder, "run.db")
+        print(ordering(reply('{"seats": -3}'), PAY).run("go", journal=journal))
+        LIMITS.write_bytes(lzma.compress(journal.read_bytes()))
