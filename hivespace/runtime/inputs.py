@@ -86,11 +86,11 @@ def _refuse_renamed(board: Setup, lost: list[int], new: dict[int, Any]) -> None:
             )
 
 
-def _likenesses(kind: str, data: Any) -> list[tuple[str, str, tuple[str, ...]]]:
+def _likenesses(kind: str, data: Any) -> list[tuple[str, str, bytes]]:
     """The values of its fields, beside each name that it has. A twin shares one of these."""
     if not data or not isinstance(data, dict):
         return []
-    contents = tuple(sorted(map(encode, data.values())))
+    contents = blake2b(encode(sorted(map(encode, data.values()))).encode()).digest()
     return [("class", kind, contents), *(("field", name, contents) for name in data)]
 
 
