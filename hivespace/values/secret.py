@@ -1,5 +1,6 @@
 """Values that hide a secret, such as pydantic's `SecretStr`. No serializer may reveal one."""
 
+from collections import UserString, abc
 from typing import Any
 
 from hivespace.values.classes import is_model, parts
@@ -8,6 +9,7 @@ from hivespace.values.limits import SCALARS, check_shape
 from hivespace.values.scrubbing import is_secret_name
 
 _REMEDY = "Keep the secret in deps= or the environment, and store the name that it has there"
+_FLAT = (str, UserString, bytes, bytearray, memoryview, range)
 
 
 def check_not_secret(value: Any) -> None:
@@ -32,6 +34,10 @@ def check_holds_no_secret(value: Any) -> None:
     """For a value that a library is about to write, all at once."""
     check_not_secret(value)
     held = [item for _, item in written_items(value)] if is_model(type(value)) else parts(value)
+    if held is None and isinstance(value, abc.Mapping):
+        held = [*value, *value.values()]
+    elif held is None and isinstance(value, abc.Sequence | abc.Set):
+        held = () if isinstance(value, _FLAT) else value
     for item in held or ():
         if type(item) not in SCALARS:
             check_holds_no_secret(item)
