@@ -12,6 +12,7 @@ from hivespace.values.kinds import Kinds
 def check_entries(ledger: Ledger, nearby: Mapping[str, type]) -> None:
     """Raise `BadInput` if an entry would be altered or fail. `nearby` are classes yet to be met."""
     board, seating, known = ledger.board, ledger.seating, ledger.board.kinds
+    known.had_format_1 = any(was.get("format", 1) == 1 for _, was in ledger.configurations)
     kinds = known.copy()
     for kind in board.shelves.keys() & nearby.keys() - known.classes.keys():
         kinds.learn(nearby[kind])

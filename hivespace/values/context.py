@@ -13,6 +13,7 @@ TAG = "$"
 EXACT = "exact"  # {"$": "exact", "data": TAGGED} stands for what the declared type cannot say
 ORDERED = "ordered"  # {"$": "ordered", "keys": [...], "data": {...}} is a dict that ORDER misses
 MEMBER = "member"  # {"$": "member", "data": NAME} is an enum's, whose value is not JSON
+PLAIN = "plain"  # {"$": "plain", "data": ...} is the tag, under EXACT, of what needs none elsewhere
 ORDER = "$order"  # the orders of the keys of its dicts
 SET = "$set"  # attributes to set once the object is built
 UNSET = "$unset"  # the fields of a pydantic model that took their defaults
@@ -79,6 +80,8 @@ class Context(abc.ABC):
     """Reading refuses even what loses nothing that today's class asks for, such as "5" for 5."""
     sent = False
     """The data has come from a sender just now, and not from the journal."""
+    exacting = False
+    """Strict reading refuses even a scalar of another type in a field that is not compared."""
     lacking = False
     """Reading met a kind whose class is not known."""
     owner: type | None = None
@@ -105,7 +108,11 @@ class Context(abc.ABC):
         """Whether any class has a function that converts its old data."""
 
     def exact(self, value: Any) -> dict[str, Any]:
-        return {TAG: EXACT, "data": self.tag(value)}
+        """The mark always holds a tag, which tells it from a dict that format 1 stored."""
+        tagged = self.tag(value)
+        if type(tagged) is not dict or TAG not in tagged:
+            tagged = {TAG: PLAIN, "data": tagged}
+        return {TAG: EXACT, "data": tagged}
 
     def strictly(self, read: Callable[[Any, "Context"], Any], data: Any) -> Any:
         before, self.strict = self.strict, True

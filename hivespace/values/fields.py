@@ -6,6 +6,7 @@ declared type cannot describe, such as a subclass or a time in a zone, is marked
 """
 
 import collections
+import contextlib
 import datetime
 import math
 import typing
@@ -176,11 +177,12 @@ class Uncompared(Field):
             return context.exact(value)
 
     def read(self, data: Any, context: Context) -> Any:
-        held = data["data"] if mark_of(data) == EXACT else data
+        held = context.untag(data["data"]) if mark_of(data) == EXACT else data
         try:
             return self._inner.read(data, context)
         except Unfit:
-            if type(held) not in SCALARS or (context.sent and held is data):
+            must_fit = context.sent or (context.strict and context.exacting)
+            if type(held) not in SCALARS or (must_fit and held is data):
                 raise
             return held
 
@@ -242,11 +244,7 @@ class Table(Field):
 
     def write(self, value: Any, context: Context) -> Any:
         if type(value) is not dict or not all(type(key) is str for key in value):
-            marked = super().write(value, context)
-            if self._mark_of(marked):
-                return marked
-            plain = context.untag(marked["data"])  # it has lost its class, and needs no mark
-            return (ANYTHING if self.hint is Any else self).write(plain, context)
+            return super().write(value, context)
         if type(mark := value.get(TAG)) is str and mark in MARKS:
             return context.exact(value)
         write, keys = self._item.write, list(value)
@@ -275,8 +273,6 @@ class Table(Field):
         held = data["data"]
         if mark == ORDERED:
             return mark if type(held) is dict and type(data.get("keys")) is list else None
-        if held is None:
-            return None if self.hint is Any else mark
         return mark if type(held) is dict and TAG in held else None
 
 
@@ -289,7 +285,9 @@ class Keyed(Table):
 
     def read(self, data: Any, context: Context) -> Any:
         table = super().read(data, context)
-        before, context.strict = context.strict, False
+        # JSON respells only a number. Any other stored key must read as it was.
+        respelt = context.sent or not self._key.scalars.isdisjoint((int, float))
+        before, context.strict = context.strict, context.strict and not respelt
         try:
             return {self._key.read(key, context): item for key, item in table.items()}
         finally:
@@ -384,6 +382,10 @@ class Other(Field):
         if isinstance(failure, Unfit):
             if context.strict:
                 raise failure
+            for alternative in self._alternatives:
+                if type(alternative) is Keyed:
+                    with contextlib.suppress(Unfit):
+                        return alternative.read(data, context)
             check_kept(data, decode(encode(self._convert(0, value))), context)
             return value
         return super().read(data, context)

@@ -93,6 +93,8 @@ class Kinds(Registry):
         super().__init__(classes)
         self.format = 2
         """The format that is written. Both are always read."""
+        self.had_format_1 = True
+        """Whether the journal may hold data that format 1 wrote."""
 
     # The values of entries
 
@@ -255,7 +257,7 @@ class Kinds(Registry):
     ) -> tuple[Any, int]:
         """The data and its size. `kind` is an entry's, and None is for tagged data."""
         check_shape(value)
-        tagger.wary = wary
+        tagger.wary, tagger.exacting = wary, True
         try:
             data = tagger.tag(value) if kind is None else tagger.data_of(value)
             size = len(encode(data))
@@ -279,7 +281,7 @@ class Kinds(Registry):
         The first release took such values, so they bring a warning and not a refusal.
         """
         reader = Tagger(self)
-        reader.strict = True  # as when the journal is next opened
+        reader.strict = reader.exacting = True  # as when the journal is next opened
         try:
             check_holds_no_secret(value)
             data = Format1(self).tag(value) if kind is None else Format1(self).data(kind, value)
@@ -326,7 +328,7 @@ class Kinds(Registry):
 
     def _misfit(self, read: Callable[[Tagger], Any], kind: str, strict: bool) -> str | None:
         tagger = Tagger(self)
-        tagger.strict = strict
+        tagger.strict, tagger.exacting = strict, not self.had_format_1
         try:
             read(tagger)
         except Unfit as unfit:

@@ -113,21 +113,28 @@ class Record:
         try:
             value = self._cls(**values)
         except Exception as error:
-            if (value := self._built_otherwise(values)) is ABSENT:
+            if (value := self._built_otherwise(values, context.strict)) is ABSENT:
                 raise Unfit(f"building it raised {error!r:.300}").at(self._cls) from error
         for name in rest:
             if name in self._names:
                 object.__setattr__(value, name, context.untag(rest[name]))
         return value
 
-    def _built_otherwise(self, values: dict[str, Any]) -> Any:
+    def _built_otherwise(self, values: dict[str, Any], strict: bool) -> Any:
         """Format 1 passed required fields by place, so a constructor may have other names.
 
         And a class that checks what it is given may refuse the None that is its own default.
+        Such a constructor may take the fields in another order, or pass over a name.
         """
-        values = {k: v for k, v in values.items() if v is not None or k not in self._optional}
+        given = {k: v for k, v in values.items() if v is not None or k not in self._optional}
         with contextlib.suppress(Exception):
-            return self._cls(*[values.pop(self._keywords[n]) for n in self._required], **values)
+            value = self._cls(*[given.pop(self._keywords[n]) for n in self._required], **given)
+            checked = values if strict else given
+            pairs = [
+                (values[k], getattr(value, n)) for n, k in self._keywords.items() if k in checked
+            ]
+            if all(identical(*pair) or equal(*pair) for pair in pairs):
+                return value
         return ABSENT
 
 

@@ -22,7 +22,7 @@ from hivespace.values.classes import (
     name_of,
 )
 from hivespace.values.compare import identical
-from hivespace.values.context import ORDER, TAG, Codec, Context, Raw, Unfit, shown
+from hivespace.values.context import ORDER, PLAIN, TAG, Codec, Context, Raw, Unfit, shown
 from hivespace.values.defaults import varying_fields
 from hivespace.values.fields import finite
 from hivespace.values.limits import SCALARS, check_shape, checked_name
@@ -129,10 +129,13 @@ class Tagger(Context):
             if convert is None or self.writing:
                 value = read(data, self)
             else:
+                before, self.exacting = self.exacting, True
                 try:
                     value = self.strictly(read, data)
                 except Unfit:
                     value = read(converted(cls, convert, data, self), self)
+                finally:
+                    self.exacting = before
         finally:
             self.owner, self.orders = outer, around
         if not self.writing and (varying := varying_fields(cls)):
@@ -281,6 +284,8 @@ class Tagger(Context):
     def _untag(self, tag: str, tagged: dict[str, Any]) -> Any:
         if tag == "value":
             return self.value_of(tagged["kind"], tagged["data"])
+        if tag == PLAIN:
+            return self.untag(tagged["data"])
         if tag in _CONTAINERS:
             return _CONTAINERS[tag](self.untag(tagged["data"]))
         if tag == "defaultdict":
